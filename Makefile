@@ -1,0 +1,64 @@
+# Needs Rust and Python 3.11 or later. The other tools install themselves into .tools, pinned by tools/requirements.txt.
+
+PYTHON ?= python3
+PORT ?= 9000
+EVENT ?= http-api
+# Without a .env, the function checks the samples' signatures and reaches no vendor.
+ENV_FILE ?= $(firstword $(wildcard .env) tools/watch.env)
+HISTORIES ?= 10000
+
+BINARY := fivetran-lineage-lambda
+TOOLS := .tools/installed
+# Every target but deploy runs through this, and so cannot reach an AWS account.
+OFFLINE := tools/offline
+
+.DEFAULT_GOAL := help
+.PHONY: help tools build deploy watch invoke lint test histories demo events
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
+
+demo: $(TOOLS) ## Send a webhook through the real binary to simulated vendors, and print the graph
+	$(OFFLINE) cargo run --locked --example demo
+
+test: $(TOOLS) ## Run every test
+	$(OFFLINE) cargo test --workspace --locked
+	$(OFFLINE) pytest
+
+lint: $(TOOLS) ## Check formatting, lints, types and the template
+	$(OFFLINE) cargo fmt --all --check
+	$(OFFLINE) cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(OFFLINE) cargo clippy --locked --no-default-features -- -D warnings
+	$(OFFLINE) sam validate --lint --template template.yaml
+	$(OFFLINE) ruff check
+	$(OFFLINE) ruff format --check
+	$(OFFLINE) mypy
+
+histories: $(TOOLS) ## Run the ledger through 10,000 random histories of changes, faults and crashes
+	HISTORIES=$(HISTORIES) $(OFFLINE) cargo test --locked --lib histories -- --nocapture
+
+build: $(TOOLS) ## Build both functions into .aws-sam/build, and check that Lambda's glibc can run them
+	$(OFFLINE) sam build
+	$(OFFLINE) python tools/check_glibc.py .aws-sam/build/*/bootstrap
+
+deploy: build ## Deploy with your AWS credentials: PARAMETERS="SnowflakeAccount=ORG-ACCOUNT ..." ARGS="--region ..."
+	.tools/bin/sam deploy $(if $(PARAMETERS),--parameter-overrides $(PARAMETERS)) $(ARGS)
+
+watch: $(TOOLS) ## Serve the function locally, with the settings in .env if there is one
+	$(OFFLINE) cargo lambda watch --bin $(BINARY) -A 127.0.0.1 -P $(PORT) --env-file $(ENV_FILE)
+
+invoke: $(TOOLS) ## Send EVENT (a name in events/, or a path) to `make watch`
+	$(OFFLINE) cargo lambda invoke $(BINARY) -A 127.0.0.1 -P $(PORT) \
+		--data-file $(firstword $(wildcard events/$(EVENT).json) $(EVENT))
+
+events: $(TOOLS) ## Write the signed samples in events/ again
+	$(OFFLINE) python tools/make_events.py
+
+tools: $(TOOLS) ## Install the pinned tools, as every other target does when it needs to
+
+# uv installs in seconds what takes pip minutes. Unlike pip, it must be told to trust a company's own certificates.
+$(TOOLS): tools/requirements.txt
+	test -x .tools/bin/pip || $(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet --disable-pip-version-check "$$(grep '^uv==' $<)"
+	.tools/bin/uv pip install --quiet --system-certs --python .tools --requirements $<
+	touch $@

@@ -1,0 +1,797 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: fivetran-lineage puts the true source of every Fivetran-loaded table into Snowflake's lineage graph
+
+Metadata:
+  AWS::CloudFormation::Interface:
+    ParameterGroups:
+      - Label: {default: Snowflake}
+        Parameters: [SnowflakeAccount, SnowflakeAuth, SnowflakeUrl, Concurrency]
+      - Label: {default: Lineage}
+        Parameters: [ConnectorIds, ColumnLineage, RefreshAfter, Prune, EdgeBudget, ColumnEdgeBudget]
+      - Label: {default: Operation}
+        Parameters: [Mode, AlarmEmail, LogRetentionDays, SubnetIds, SecurityGroupIds, ExistingLedger]
+      - Label: {default: Moving from the Python handler}
+        Parameters: [SourceDbHost, SourceDbName, SnowflakeDatabase]
+
+Parameters:
+  SnowflakeAccount:
+    Type: String
+    Description: The account as ORG-ACCOUNT, or its URL. A locator does not work.
+    MinLength: 3
+  SnowflakeAuth:
+    Type: String
+    Description: How to sign in. auto is key-pair if the credentials secret holds a key, else token.
+    AllowedValues: [auto, token, key-pair, workload-identity]
+    Default: auto
+  SnowflakeUrl:
+    Type: String
+    Description: Snowflake's base URL, where it does not follow from the account (PrivateLink).
+    AllowedPattern: (https://\S+)?
+    ConstraintDescription: must be empty or an https:// URL
+    Default: ""
+  Concurrency:
+    Type: Number
+    Description: Most Snowflake requests that one run has in flight.
+    MinValue: 1
+    Default: 16
+
+  ConnectorIds:
+    Type: String
+    Description: Only these Fivetran connection ids, separated by commas. Empty means all.
+    Default: ""
+  ColumnLineage:
+    Type: String
+    Description: Also send column mappings. Reading them spends Fivetran's source quota.
+    AllowedValues: ["true", "false"]
+    Default: "false"
+  RefreshAfter:
+    Type: String
+    Description: An unchanged edge is sent again after this long; 0 sends it at every sync. Queued mode only.
+    AllowedPattern: 0|[0-9]+[smhd]
+    ConstraintDescription: must be 0 or a duration such as 90s, 15m, 24h or 7d
+    Default: 24h
+  Prune:
+    Type: String
+    Description: Remove edges that no longer hold. Queued mode only.
+    AllowedValues: ["true", "false"]
+    Default: "true"
+  EdgeBudget:
+    Type: Number
+    Description: Most edges that this stack keeps in Snowflake, which allows 20,000 an account from all producers.
+    MinValue: 1
+    Default: 18000
+  ColumnEdgeBudget:
+    Type: Number
+    Description: How much of the edge budget column edges may take.
+    MinValue: 0
+    Default: 10000
+
+  Mode:
+    Type: String
+    Description: >-
+      queued answers Fivetran at once and publishes from a worker with a ledger. inline is one function that sends
+      every edge inside the request and never removes one.
+    AllowedValues: [queued, inline]
+    Default: queued
+  AlarmEmail:
+    Type: String
+    Description: An address to subscribe to the alarms. It gets a confirmation mail first.
+    AllowedPattern: ([^@\s]+@[^@\s]+)?
+    ConstraintDescription: must be empty or one e-mail address
+    Default: ""
+  LogRetentionDays:
+    Type: Number
+    Description: How long logs are kept.
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
+    Default: 30
+  SubnetIds:
+    Type: String
+    Description: >-
+      Private subnets with a NAT gateway, separated by commas. They give the function that publishes a fixed address
+      for a Snowflake network policy.
+    AllowedPattern: (subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*)?
+    ConstraintDescription: must be empty, or subnet ids separated by commas with no spaces
+    Default: ""
+  SecurityGroupIds:
+    Type: String
+    Description: Security groups for those subnets, separated by commas. They must allow outbound HTTPS.
+    AllowedPattern: (sg-[0-9a-f]+(,sg-[0-9a-f]+)*)?
+    ConstraintDescription: must be empty, or security group ids separated by commas with no spaces
+    Default: ""
+  ExistingLedger:
+    Type: String
+    Description: The name of a restored ledger table, or of one that an earlier stack left. Empty creates a table.
+    AllowedPattern: ([A-Za-z0-9_.-]{3,255})?
+    ConstraintDescription: must be empty or a DynamoDB table's name
+    Default: ""
+
+  SourceDbHost:
+    Type: String
+    Description: The source namespace, exactly as the Python handler had it. Needs exactly one connection id.
+    Default: ""
+  SourceDbName:
+    Type: String
+    Description: The first part of every source name, as the Python handler had it. Needs exactly one connection id.
+    Default: ""
+  SnowflakeDatabase:
+    Type: String
+    Description: The target database, in place of the one that Fivetran's destination names.
+    Default: ""
+
+Rules:
+  SubnetsNeedSecurityGroups:
+    RuleCondition: !Not [!Equals [!Ref SubnetIds, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SecurityGroupIds, ""]]
+        AssertDescription: SubnetIds needs SecurityGroupIds too.
+  SecurityGroupsNeedSubnets:
+    RuleCondition: !Not [!Equals [!Ref SecurityGroupIds, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SubnetIds, ""]]
+        AssertDescription: SecurityGroupIds needs SubnetIds too.
+  SourceOverridesNeedAConnection:
+    RuleCondition: !Equals [!Ref ConnectorIds, ""]
+    Assertions:
+      - Assert: !And [!Equals [!Ref SourceDbHost, ""], !Equals [!Ref SourceDbName, ""]]
+        AssertDescription: SourceDbHost and SourceDbName need exactly one id in ConnectorIds.
+
+Conditions:
+  Queued: !Equals [!Ref Mode, queued]
+  Inline: !Not [!Condition Queued]
+  CreatesLedger: !And [!Condition Queued, !Equals [!Ref ExistingLedger, ""]]
+  AutomaticAuth: !Equals [!Ref SnowflakeAuth, auto]
+  WorkloadIdentity: !Equals [!Ref SnowflakeAuth, workload-identity]
+  InSubnets: !And [!Not [!Equals [!Ref SubnetIds, ""]], !Not [!Equals [!Ref SecurityGroupIds, ""]]]
+  InlineInSubnets: !And [!Condition Inline, !Condition InSubnets]
+  HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+
+Globals:
+  Function:
+    Runtime: provided.al2023
+    Architectures: [x86_64]
+    Environment:
+      Variables:
+        CONNECTOR_ID: !Ref ConnectorIds
+        LINEAGE_RULES: rules.toml
+
+Resources:
+  # ---- Secrets ----
+
+  # A change to GenerateSecretString would replace the value, so it depends on no parameter.
+  WebhookSecret:
+    Type: AWS::SecretsManager::Secret
+    Properties:
+      Description: The key with which Fivetran signs its webhooks
+      GenerateSecretString:
+        PasswordLength: 48
+        ExcludePunctuation: true
+
+  # No value here: an update has nothing to overwrite, and no placeholder can pass for a credential.
+  CredentialsSecret:
+    Type: AWS::SecretsManager::Secret
+    Properties:
+      Description: Fivetran and Snowflake credentials, stored by fivetran-lineage setup secrets
+
+  # ---- The webhook ----
+
+  Api:
+    Type: AWS::Serverless::HttpApi
+    Properties:
+      # The URL is public. The burst takes many syncs ending at once; the rate bounds what a stranger can cost.
+      DefaultRouteSettings:
+        ThrottlingBurstLimit: 200
+        ThrottlingRateLimit: 25
+
+  WebhookFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: makefile
+      WorkingDirectory: .
+    Properties:
+      Description: Verifies Fivetran's webhooks
+      CodeUri: packaging
+      Handler: webhook
+      Role: !GetAtt WebhookRole.Arn
+      MemorySize: !If [Queued, 256, 512]
+      # Fivetran waits 10 s. Inline work is worth finishing after that, up to API Gateway's 30 s.
+      Timeout: !If [Queued, 10, 29]
+      LoggingConfig:
+        LogGroup: !Ref WebhookLogs
+      VpcConfig: !If
+        - InlineInSubnets
+        - SubnetIds: !Split [",", !Ref SubnetIds]
+          SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]
+        - !Ref AWS::NoValue
+      Environment:
+        Variables:
+          WEBHOOK_SECRET_ID: !Ref WebhookSecret
+          QUEUE_URL: !If [Queued, !Ref Queue, !Ref AWS::NoValue]
+          CREDENTIALS_SECRET_ID: !If [Inline, !Ref CredentialsSecret, !Ref AWS::NoValue]
+          SNOWFLAKE_ACCOUNT: !If [Inline, !Ref SnowflakeAccount, !Ref AWS::NoValue]
+          SNOWFLAKE_AUTH: !If [Inline, !If [AutomaticAuth, "", !Ref SnowflakeAuth], !Ref AWS::NoValue]
+          SNOWFLAKE_URL: !If [Inline, !Ref SnowflakeUrl, !Ref AWS::NoValue]
+          CONCURRENCY: !If [Inline, !Ref Concurrency, !Ref AWS::NoValue]
+          COLUMN_LINEAGE: !If [Inline, !Ref ColumnLineage, !Ref AWS::NoValue]
+          EDGE_BUDGET: !If [Inline, !Ref EdgeBudget, !Ref AWS::NoValue]
+          COLUMN_EDGE_BUDGET: !If [Inline, !Ref ColumnEdgeBudget, !Ref AWS::NoValue]
+          SOURCE_DB_HOST: !If [Inline, !Ref SourceDbHost, !Ref AWS::NoValue]
+          SOURCE_DB_NAME: !If [Inline, !Ref SourceDbName, !Ref AWS::NoValue]
+          SNOWFLAKE_DATABASE: !If [Inline, !Ref SnowflakeDatabase, !Ref AWS::NoValue]
+      Events:
+        Fivetran:
+          Type: HttpApi
+          Properties:
+            ApiId: !Ref Api
+            Method: POST
+            Path: /webhook
+
+  WebhookLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-webhook
+      RetentionInDays: !Ref LogRetentionDays
+
+  WebhookRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      ManagedPolicyArns: !If [Inline, [!Ref PublisherPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: webhook
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt WebhookLogs.Arn
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Ref WebhookSecret
+              - !If
+                - Queued
+                - Effect: Allow
+                  Action: sqs:SendMessage
+                  Resource: !GetAtt Queue.Arn
+                - !Ref AWS::NoValue
+
+  # ---- Publishing: the worker, or in inline mode the webhook ----
+
+  PublisherPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: What the function that publishes lineage needs to reach Fivetran and Snowflake
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: secretsmanager:GetSecretValue
+            Resource: !Ref CredentialsSecret
+          - !If
+            - WorkloadIdentity
+            - Effect: Allow
+              Action: sts:GetWebIdentityToken
+              Resource: "*"
+              Condition:
+                ForAllValues:StringEquals:
+                  sts:IdentityTokenAudience: snowflakecomputing.com
+                # ForAllValues alone is also true of a request with no audience.
+                "Null":
+                  sts:IdentityTokenAudience: "false"
+            - !Ref AWS::NoValue
+          # Lambda makes the network interfaces with this role, and needs these on every resource.
+          - !If
+            - InSubnets
+            - Effect: Allow
+              Action:
+                - ec2:AssignPrivateIpAddresses
+                - ec2:CreateNetworkInterface
+                - ec2:DeleteNetworkInterface
+                - ec2:DescribeNetworkInterfaces
+                - ec2:DescribeSubnets
+                - ec2:UnassignPrivateIpAddresses
+              Resource: "*"
+            - !Ref AWS::NoValue
+          # Only calls from a function's own code carry this key, so the code cannot use the grant above.
+          - !If
+            - InSubnets
+            - Effect: Deny
+              Action: ec2:*
+              Resource: "*"
+              Condition:
+                ArnLike:
+                  lambda:SourceFunctionArn: !Sub arn:${AWS::Partition}:lambda:*:*:function:*
+            - !Ref AWS::NoValue
+
+  WorkerFunction:
+    Type: AWS::Serverless::Function
+    Condition: Queued
+    Metadata:
+      BuildMethod: makefile
+      WorkingDirectory: .
+    Properties:
+      Description: Publishes each Fivetran connection's lineage to Snowflake
+      CodeUri: packaging
+      Handler: worker
+      Role: !GetAtt WorkerRole.Arn
+      MemorySize: 512
+      Timeout: 300
+      LoggingConfig:
+        LogGroup: !Ref WorkerLogs
+      VpcConfig: !If
+        - InSubnets
+        - SubnetIds: !Split [",", !Ref SubnetIds]
+          SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]
+        - !Ref AWS::NoValue
+      Environment:
+        Variables:
+          QUEUE_URL: !Ref Queue
+          LEDGER_TABLE: !If [CreatesLedger, !Ref Ledger, !Ref ExistingLedger]
+          REFRESH_AFTER: !Ref RefreshAfter
+          PRUNE: !Ref Prune
+          CREDENTIALS_SECRET_ID: !Ref CredentialsSecret
+          SNOWFLAKE_ACCOUNT: !Ref SnowflakeAccount
+          SNOWFLAKE_AUTH: !If [AutomaticAuth, "", !Ref SnowflakeAuth]
+          SNOWFLAKE_URL: !Ref SnowflakeUrl
+          CONCURRENCY: !Ref Concurrency
+          COLUMN_LINEAGE: !Ref ColumnLineage
+          EDGE_BUDGET: !Ref EdgeBudget
+          COLUMN_EDGE_BUDGET: !Ref ColumnEdgeBudget
+          SOURCE_DB_HOST: !Ref SourceDbHost
+          SOURCE_DB_NAME: !Ref SourceDbName
+          SNOWFLAKE_DATABASE: !Ref SnowflakeDatabase
+      Events:
+        Messages:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Queue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            # Not reserved concurrency, of which a new account has none to spare.
+            ScalingConfig:
+              MaximumConcurrency: 5
+        Schedule:
+          Type: Schedule
+          Properties:
+            Description: Queues every connection, so that a lost webhook or a recreated table is caught
+            Schedule: rate(6 hours)
+
+  WorkerLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: Queued
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-worker
+      RetentionInDays: !Ref LogRetentionDays
+
+  WorkerRole:
+    Type: AWS::IAM::Role
+    Condition: Queued
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      ManagedPolicyArns: [!Ref PublisherPolicy]
+      Policies:
+        - PolicyName: worker
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt WorkerLogs.Arn
+              # Lambda polls the queue with this role.
+              - Effect: Allow
+                Action: [sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ReceiveMessage]
+                Resource: !GetAtt Queue.Arn
+              - Effect: Allow
+                Action: [sqs:ChangeMessageVisibility, sqs:SendMessage]
+                Resource: !GetAtt Queue.Arn
+              - Effect: Allow
+                Action:
+                  - dynamodb:BatchWriteItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:GetItem
+                  - dynamodb:PutItem
+                  - dynamodb:Query
+                Resource: !If
+                  - CreatesLedger
+                  - !GetAtt Ledger.Arn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingLedger}
+
+  Queue:
+    Type: AWS::SQS::Queue
+    Condition: Queued
+    Properties:
+      FifoQueue: true
+      SqsManagedSseEnabled: true
+      # Six times the worker's timeout, so that a throttled delivery is not taken for a failure.
+      VisibilityTimeout: 1800
+      MessageRetentionPeriod: 1209600
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
+        maxReceiveCount: 5
+
+  DeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Condition: Queued
+    Properties:
+      FifoQueue: true
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  # Snowflake cannot list external edges, so this table is the only record of what can be removed.
+  Ledger:
+    Type: AWS::DynamoDB::Table
+    Condition: CreatesLedger
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+      KeySchema:
+        - {AttributeName: pk, KeyType: HASH}
+        - {AttributeName: sk, KeyType: RANGE}
+      PointInTimeRecoverySpecification:
+        PointInTimeRecoveryEnabled: true
+      SSESpecification:
+        SSEEnabled: true
+
+  # ---- Alarms: docs/runbook.md has a section for each ----
+
+  # Not encrypted: CloudWatch cannot publish under the AWS-managed key, and a notice holds only a metric's name and value.
+  AlarmTopic:
+    Type: AWS::SNS::Topic
+
+  AlarmSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasAlarmEmail
+    Properties:
+      TopicArn: !Ref AlarmTopic
+      Protocol: email
+      Endpoint: !Ref AlarmEmail
+
+  # Long enough for two failed tries, or for one of Fivetran's hour-long rate limits.
+  OldestMessageAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Queued
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-oldest-message
+      AlarmDescription: A connection has waited 90 minutes to be published. See docs/runbook.md#oldest-message
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions:
+        - Name: QueueName
+          Value: !GetAtt Queue.QueueName
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 5400
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Queued
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-dead-letters
+      AlarmDescription: A message failed five times. See docs/runbook.md#dead-letters
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions:
+        - Name: QueueName
+          Value: !GetAtt DeadLetterQueue.QueueName
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  WebhookErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-webhook-errors
+      AlarmDescription: The webhook function could not start, crashed or timed out. See docs/runbook.md#webhook-errors
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref WebhookFunction
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  # An idle connection is looked at only every six hours. Alarms on what the worker finds stay raised for seven, so that
+  # a lasting fault gives one notice.
+  WorkerErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Queued
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-worker-errors
+      AlarmDescription: The worker could not start, crashed, timed out or failed its schedule. See docs/runbook.md#worker-errors
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref WorkerFunction
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 7
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  # Fivetran tries a webhook three times in its first hour, so three in an hour is the least that a lasting fault gives.
+  ApiErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-api-errors
+      AlarmDescription: Fivetran was answered with a 5xx. See docs/runbook.md#api-errors
+      Namespace: AWS/ApiGateway
+      MetricName: 5xx
+      Dimensions:
+        - Name: ApiId
+          Value: !Ref Api
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 3
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  SignaturesRefusedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-signatures-refused
+      AlarmDescription: Requests arrive with a missing or wrong signature. See docs/runbook.md#signatures-refused
+      Namespace: FivetranLineage
+      MetricName: SignaturesRefused
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref WebhookFunction
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 3
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  # Longer than the day between the syncs of a daily connection.
+  SilenceAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-silence
+      AlarmDescription: No signed webhook has arrived for 26 hours. See docs/runbook.md#silence
+      Namespace: FivetranLineage
+      MetricName: WebhooksAccepted
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref WebhookFunction
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 26
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  CredentialsRefusedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-credentials-refused
+      AlarmDescription: Fivetran or Snowflake refuses the stored credentials. See docs/runbook.md#credentials-refused
+      Namespace: FivetranLineage
+      MetricName: CredentialsRefused
+      Dimensions:
+        - Name: FunctionName
+          Value: !If [Queued, !Ref WorkerFunction, !Ref WebhookFunction]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 7
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  # Tries of an unresolved table slow to one a day, and the next look may be six hours after that.
+  TablesUnresolvedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-tables-unresolved
+      AlarmDescription: Snowflake cannot find a table, or the role cannot see it. See docs/runbook.md#tables-unresolved
+      Namespace: FivetranLineage
+      MetricName: TablesUnresolved
+      Dimensions:
+        - Name: FunctionName
+          Value: !If [Queued, !Ref WorkerFunction, !Ref WebhookFunction]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 31
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  RemovalsHeldAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Queued
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-removals-held
+      AlarmDescription: A mass removal waits for confirmation. See docs/runbook.md#removals-held
+      Namespace: FivetranLineage
+      MetricName: RemovalsHeld
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref WorkerFunction
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 7
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  RemovalsRefusedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Queued
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-removals-refused
+      AlarmDescription: Snowflake refuses to remove stale edges. See docs/runbook.md#removals-refused
+      Namespace: FivetranLineage
+      MetricName: RemovalsRefused
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref WorkerFunction
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 7
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  NearBudgetAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Queued
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-near-budget
+      AlarmDescription: Nine tenths of the edge budget are used. See docs/runbook.md#near-budget
+      Namespace: FivetranLineage
+      MetricName: BudgetUsedPercent
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref WorkerFunction
+      Statistic: Maximum
+      Period: 3600
+      EvaluationPeriods: 7
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 90
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  OverBudgetAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-over-budget
+      AlarmDescription: New edges are left out because a budget is spent. See docs/runbook.md#over-budget
+      Namespace: FivetranLineage
+      MetricName: EdgesOverBudget
+      Dimensions:
+        - Name: FunctionName
+          Value: !If [Queued, !Ref WorkerFunction, !Ref WebhookFunction]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 7
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub
+        - |
+          {"start": "-P3D", "widgets": [
+            {"type": "metric", "width": 8, "height": 6, "properties": {
+              "title": "Webhooks", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "metrics": [
+                ["FivetranLineage", "WebhooksAccepted", "FunctionName", "${WebhookFunction}"],
+                ["FivetranLineage", "SignaturesRefused", "FunctionName", "${WebhookFunction}"],
+                ["AWS/ApiGateway", "5xx", "ApiId", "${Api}"]]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {
+              "title": "Runs", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "metrics": [
+                ["FivetranLineage", "RunsCompleted", "FunctionName", "${Publisher}"],
+                ["FivetranLineage", "RunsFailed", "FunctionName", "${Publisher}"],
+                ["FivetranLineage", "CredentialsRefused", "FunctionName", "${Publisher}"],
+                ["AWS/Lambda", "Errors", "FunctionName", "${Publisher}"]]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {
+              "title": "Edges", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "metrics": [
+                ["FivetranLineage", "EdgesSent", "FunctionName", "${Publisher}"],
+                ["FivetranLineage", "TablesUnresolved", "FunctionName", "${Publisher}"],
+                ["FivetranLineage", "EdgesOverBudget", "FunctionName", "${Publisher}"]]}}
+            ${QueuedWidgets}
+          ]}
+        - Publisher: !If [Queued, !Ref WorkerFunction, !Ref WebhookFunction]
+          QueuedWidgets: !If
+            - Queued
+            - !Sub |
+              ,
+              {"type": "metric", "width": 8, "height": 6, "properties": {
+                "title": "Queue", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
+                  ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Queue.QueueName}",
+                    {"label": "Oldest message, seconds"}],
+                  ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetterQueue.QueueName}",
+                    {"label": "Dead letters", "yAxis": "right"}]]}},
+              {"type": "metric", "width": 8, "height": 6, "properties": {
+                "title": "Removals", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "metrics": [
+                  ["FivetranLineage", "EdgesRemoved", "FunctionName", "${WorkerFunction}"],
+                  ["FivetranLineage", "RemovalsHeld", "FunctionName", "${WorkerFunction}"],
+                  ["FivetranLineage", "RemovalsRefused", "FunctionName", "${WorkerFunction}"]]}},
+              {"type": "metric", "width": 8, "height": 6, "properties": {
+                "title": "Edge budget used, %", "region": "${AWS::Region}", "stat": "Maximum", "period": 21600, "metrics": [
+                  ["FivetranLineage", "BudgetUsedPercent", "FunctionName", "${WorkerFunction}"]]}}
+            - ""
+
+# `fivetran-lineage --stack NAME` reads these by name.
+Outputs:
+  WebhookUrl:
+    Description: Where Fivetran sends its webhooks
+    Value: !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}/webhook
+  WebhookSecretId:
+    Description: The secret with which Fivetran signs them
+    Value: !Ref WebhookSecret
+  CredentialsSecretId:
+    Description: The secret for Fivetran's and Snowflake's credentials, empty until you fill it
+    Value: !Ref CredentialsSecret
+  PublisherFunction:
+    Description: The function that publishes lineage
+    Value: !If [Queued, !Ref WorkerFunction, !Ref WebhookFunction]
+  PublisherRoleArn:
+    Description: That function's role, which Snowflake trusts under workload identity
+    Value: !If [Queued, !GetAtt WorkerRole.Arn, !GetAtt WebhookRole.Arn]
+  QueueUrl:
+    Condition: Queued
+    Description: The queue between the webhook and the worker
+    Value: !Ref Queue
+  DeadLetterQueueUrl:
+    Condition: Queued
+    Description: Messages that failed five times
+    Value: !Ref DeadLetterQueue
+  LedgerTable:
+    Condition: Queued
+    Description: The record of every edge sent. It outlives the stack
+    Value: !If [CreatesLedger, !Ref Ledger, !Ref ExistingLedger]
+  AlarmTopic:
+    Description: The SNS topic of every alarm
+    Value: !Ref AlarmTopic
+  Dashboard:
+    Description: The CloudWatch dashboard
+    Value: !Sub https://console.aws.amazon.com/cloudwatch/home?region=${AWS::Region}#dashboards/dashboard/${Dashboard}
