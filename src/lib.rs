@@ -1,0 +1,28 @@
+//! Puts the true source of every Fivetran-loaded table into Snowflake's lineage graph, and keeps it true.
+//!
+//! The library exists for its two binaries, and exports only their entry points. Imports run down this list:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `lambda` | The handlers |
+//! | `publish` | One connection's read → plan → apply |
+//! | `config`, `logging` | Settings, read once; log lines |
+//! | `fivetran`, `snowflake` | Each vendor's client and vocabulary |
+//! | `aws` | Secrets, the queue, the ledger |
+//! | `http` | The one place that builds clients and retries |
+//! | `deadline`, `fault` | The time a run has; why work failed |
+//! | `lineage` | Pure: names, rules, events, the ledger's rules, the plan |
+
+mod aws;
+mod config;
+mod deadline;
+mod fault;
+mod fivetran;
+mod http;
+mod lambda;
+mod lineage;
+mod logging;
+mod publish;
+mod snowflake;
+
+pub use lambda::main as run_lambda;

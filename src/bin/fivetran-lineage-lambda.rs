@@ -1,1 +1,4 @@
-fn main(){}
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> std::process::ExitCode {
+    fivetran_lineage::run_lambda().await
+}

@@ -1,0 +1,116 @@
+//! The ledger: which edges are ours. `lineage::Record` and `lineage::Head` hold its rules; this stores them.
+
+mod lease;
+mod table;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+
+pub use lease::Lease;
+use table::{Change, Key, Table};
+
+use super::Aws;
+use crate::fault::{Kind, Result};
+use crate::http::Patience;
+use crate::lineage::{Account, Digest, Head, Record, Records, State, Usage};
+
+/// All heads share one partition, so that one query lists the connections and sums their usage.
+const HEADS: &str = "heads";
+
+pub struct Ledger {
+    table: Table,
+    account: String,
+    is_ours: OnceCell<()>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Binding {
+    account: String,
+}
+
+impl Ledger {
+    pub async fn new(aws: &Aws, table: &str, account: &Account, patience: Patience) -> Self {
+        Self {
+            table: Table::new(aws, table, patience).await,
+            account: account.to_string(),
+            is_ours: OnceCell::new(),
+        }
+    }
+
+    /// Refuses a ledger that serves another Snowflake account. Writes nothing; `false` if it serves none yet.
+    pub async fn check_account(&self) -> Result<bool> {
+        match self.table.get::<Binding>(&binding_key()).await? {
+            Some(found) if found.value.account != self.account => Err(Kind::Setup.fault(format!(
+                "the ledger {} serves the Snowflake account {}, not {}; correct SNOWFLAKE_ACCOUNT, \
+                 or give this account a LEDGER_TABLE of its own",
+                self.table.name, found.value.account, self.account
+            ))),
+            found => Ok(found.is_some()),
+        }
+    }
+
+    async fn bind_account(&self) -> Result<()> {
+        let bind = async || {
+            let binding = Binding { account: self.account.clone() };
+            // Whoever wins a race to bind it, the check that follows sees the winner.
+            if !self.check_account().await?
+                && !self.table.put_if(&binding_key(), &binding, None, &self.account).await?
+            {
+                self.check_account().await?;
+            }
+            Ok(())
+        };
+        self.is_ours.get_or_try_init(bind).await.copied()
+    }
+
+    /// Every connection and app that the ledger knows.
+    pub async fn heads(&self) -> Result<BTreeMap<String, Head>> {
+        let mut heads = BTreeMap::new();
+        self.table
+            .query(HEADS, |owner, stored: lease::Stored| drop(heads.insert(owner, stored.head)))
+            .await?;
+        Ok(heads)
+    }
+
+    pub async fn usage_beside(&self, owner: &str) -> Result<Usage> {
+        Ok(self.heads().await?.iter().filter(|(other, _)| *other != owner).map(|(_, head)| head.usage).sum())
+    }
+
+    pub async fn records(&self, owner: &str) -> Result<Records> {
+        let mut records = Records::new();
+        self.table
+            .query(&edges_of(owner), |_, record: Record| drop(records.insert(record.edge.key(), record)))
+            .await?;
+        Ok(records)
+    }
+
+    /// The edges out of `namespaces` that others than `owner` hold, and are not removing themselves.
+    pub async fn held_beside(&self, owner: &str, namespaces: &BTreeSet<String>) -> Result<BTreeSet<Digest>> {
+        let mut held = BTreeSet::new();
+        for (other, head) in self.heads().await? {
+            if other != owner && !head.namespaces.is_disjoint(namespaces) {
+                let holding = |record: Record| (record.state != State::Removing).then(|| record.edge.key());
+                self.table.query(&edges_of(&other), |_, record| held.extend(holding(record))).await?;
+            }
+        }
+        Ok(held)
+    }
+
+    /// Only through a lease, so that a connection has one writer.
+    async fn write(&self, owner: &str, stored: &[Record], forgotten: &[Digest]) -> Result<()> {
+        let key = |edge: Digest| Key { partition: edges_of(owner), sort: edge.to_string() };
+        let puts = stored.iter().map(|record| Change::put(key(record.edge.key()), record));
+        let deletes = forgotten.iter().map(|edge| Ok(Change::Delete(key(*edge))));
+        self.table.write(puts.chain(deletes).collect::<Result<_>>()?).await
+    }
+}
+
+fn binding_key() -> Key {
+    Key { partition: "ledger".into(), sort: "account".into() }
+}
+
+fn edges_of(owner: &str) -> String {
+    format!("edges#{owner}")
+}

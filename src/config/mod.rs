@@ -1,0 +1,138 @@
+//! Settings, read and checked once at the start.
+
+mod clients;
+mod names;
+#[cfg(test)]
+mod tests;
+pub mod values;
+
+use std::time::Duration;
+
+use secrecy::SecretString;
+use url::Url;
+
+pub use names::Variables;
+
+use crate::aws::Credentials;
+use crate::fault::{Kind, Result};
+use crate::http::Patience;
+use crate::lineage::plan::Policy;
+use crate::lineage::source::Overrides;
+use crate::lineage::{Account, ConnectionRules, Rules, identifier};
+use crate::snowflake::SignInMethod;
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Every value that was given is valid. What a handler cannot do without is demanded when its clients are built.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    account: Option<Account>,
+    pub webhook_secret_id: Option<String>,
+    pub webhook_secret: Option<SecretString>,
+    pub credentials_secret_id: Option<String>,
+    pub credentials: Credentials,
+    pub sign_in_method: Option<SignInMethod>,
+    /// Empty for all.
+    pub connection_ids: Vec<String>,
+    source_namespace: Option<String>,
+    source_database: Option<String>,
+    /// As Snowflake stores it.
+    pub target_database: Option<String>,
+    pub rules: Rules,
+    pub queue_url: Option<String>,
+    pub ledger_table: Option<String>,
+    pub concurrency: usize,
+    pub policy: Policy,
+    column_lineage: bool,
+    fivetran_url: Option<Url>,
+    snowflake_url: Option<Url>,
+    pub patience: Patience,
+}
+
+impl Settings {
+    pub fn read(variables: &Variables) -> Result<Self> {
+        let text = |name| variables.get(name).map(str::to_owned);
+        let settings = Self {
+            account: parsed(variables, "SNOWFLAKE_ACCOUNT", values::account)?,
+            webhook_secret_id: text("WEBHOOK_SECRET_ID"),
+            webhook_secret: text("FIVETRAN_WEBHOOK_SECRET").map(Into::into),
+            credentials_secret_id: text("CREDENTIALS_SECRET_ID"),
+            credentials: Credentials::new(
+                "the environment; set it, or CREDENTIALS_SECRET_ID".into(),
+                |key| variables.get(key),
+            ),
+            sign_in_method: parsed(variables, "SNOWFLAKE_AUTH", values::sign_in_method)?,
+            connection_ids: parsed(variables, "CONNECTOR_ID", values::ids)?.unwrap_or_default(),
+            source_namespace: text("SOURCE_DB_HOST"),
+            source_database: text("SOURCE_DB_NAME"),
+            target_database: variables.get("SNOWFLAKE_DATABASE").map(identifier::fold),
+            rules: parsed(variables, "LINEAGE_RULES", values::rules)?.unwrap_or_default(),
+            queue_url: parsed(variables, "QUEUE_URL", values::queue_url)?,
+            ledger_table: text("LEDGER_TABLE"),
+            concurrency: parsed(variables, "CONCURRENCY", values::concurrency)?.unwrap_or(16),
+            policy: Policy {
+                refresh_after: parsed(variables, "REFRESH_AFTER", values::duration)?.unwrap_or(DAY),
+                prune: parsed(variables, "PRUNE", values::switch)?.unwrap_or(true),
+                edge_budget: parsed(variables, "EDGE_BUDGET", values::count)?.unwrap_or(18_000),
+                column_budget: parsed(variables, "COLUMN_EDGE_BUDGET", values::count)?.unwrap_or(10_000),
+                force: false,
+                confirm_removals: false,
+            },
+            column_lineage: parsed(variables, "COLUMN_LINEAGE", values::switch)?.unwrap_or(false),
+            fivetran_url: parsed(variables, "FIVETRAN_API_URL", values::base_url)?,
+            snowflake_url: parsed(variables, "SNOWFLAKE_URL", values::base_url)?,
+            patience: Patience::default(),
+        };
+        for name in ["SOURCE_DB_HOST", "SOURCE_DB_NAME"] {
+            let one_source = "it describes one source, so CONNECTOR_ID must name exactly one connection; for several, use LINEAGE_RULES";
+            parsed(variables, name, |_| settings.sole_connection().ok_or_else(|| one_source.to_owned()))?;
+        }
+        Ok(settings)
+    }
+
+    pub fn account(&self) -> Result<&Account> {
+        self.account
+            .as_ref()
+            .ok_or_else(|| Kind::Setup.fault("SNOWFLAKE_ACCOUNT is not set; give it as ORG-ACCOUNT"))
+    }
+
+    pub fn sole_connection(&self) -> Option<&str> {
+        if let [id] = self.connection_ids.as_slice() { Some(id) } else { None }
+    }
+
+    /// Whether `CONNECTOR_ID` allows it. Unlike an exclusion by the rules, this never removes an edge.
+    pub fn serves(&self, connection: &str) -> bool {
+        self.connection_ids.is_empty() || self.connection_ids.iter().any(|id| id == connection)
+    }
+
+    pub fn source_overrides(&self, rules: &ConnectionRules) -> Overrides {
+        let [namespace, database, dataset_type] = [&rules.namespace, &rules.database, &rules.dataset_type]
+            .map(|text| text.as_ref().map(|text| text.0.clone()));
+        Overrides {
+            namespace: self.source_namespace.clone().or(namespace),
+            database: self.source_database.clone().or(database),
+            dataset_type,
+        }
+    }
+
+    pub fn wants_columns(&self, rules: &ConnectionRules) -> bool {
+        rules.columns.unwrap_or(self.column_lineage)
+    }
+}
+
+fn parsed<T>(
+    variables: &Variables,
+    name: &str,
+    parse: impl Fn(&str) -> std::result::Result<T, String>,
+) -> Result<Option<T>> {
+    let refusal = |value: &str, accepted| {
+        // A URL may hold a password, and an error in the rules quotes its own line.
+        let is_shown = !value.contains('@') && !value.contains(['\n', '=']);
+        Kind::Setup.fault(if is_shown {
+            format!("{name} is {value:?}: {accepted}")
+        } else {
+            format!("{name}: {accepted}")
+        })
+    };
+    variables.get(name).map(|value| parse(value).map_err(|accepted| refusal(value, accepted))).transpose()
+}

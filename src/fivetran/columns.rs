@@ -1,0 +1,101 @@
+//! Complete column lists. Those in the schema config hold only overrides; these are read live from the source.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::schemas::{Unparsed, entries, entry};
+use super::{Entry, Fivetran};
+use crate::deadline::Deadline;
+use crate::fault::{Kind, Result};
+use crate::http::Method;
+
+pub const LARGEST_COLUMN_BATCH: usize = 100;
+
+/// One that Fivetran copies from the source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    pub name_at_source: String,
+    pub name_in_destination: String,
+    pub is_hashed: bool,
+    pub is_primary_key: bool,
+}
+
+#[derive(Deserialize)]
+struct OneTable<'a> {
+    #[serde(borrow)]
+    columns: Unparsed<'a>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ManyTables<'a> {
+    #[serde(borrow)]
+    tables: Unparsed<'a>,
+}
+
+impl ManyTables<'_> {
+    pub fn parse(self) -> BTreeMap<String, Vec<Column>> {
+        let table = |raw: &RawValue| {
+            let outer = entries(raw)?;
+            // The `columns` level may be left out. A column that is called `columns` has no objects for its flags.
+            let inner = outer.get("columns").and_then(|raw| entries(raw));
+            let is_level =
+                |inner: &Unparsed| inner.get("enabled").is_none_or(|raw| raw.get().starts_with('{'));
+            copied(inner.filter(is_level).unwrap_or(outer))
+        };
+        self.tables.into_iter().filter_map(|(name, raw)| Some((name, table(raw)?))).collect()
+    }
+}
+
+impl Fivetran {
+    /// The batch call. A table that it leaves out, or lists with no columns, is not in the result.
+    pub async fn columns_of_tables(
+        &self,
+        connection: &str,
+        schema: &str,
+        tables: &[&str],
+        deadline: &Deadline,
+    ) -> Result<BTreeMap<String, Vec<Column>>> {
+        let call =
+            self.call(Method::POST, &["connections", connection, "schemas", schema, "fetch-source-columns"])?;
+        let reply = self.send_to_source(&call.json(&json!({"tables": tables}))?, deadline).await?;
+        Ok(Self::data::<ManyTables>(&reply)?.parse())
+    }
+
+    pub async fn columns_of_table(
+        &self,
+        connection: &str,
+        schema: &str,
+        table: &str,
+        deadline: &Deadline,
+    ) -> Result<Vec<Column>> {
+        let call = self
+            .call(Method::GET, &["connections", connection, "schemas", schema, "tables", table, "columns"])?;
+        let reply = self.send_to_source(&call, deadline).await?;
+        copied(Self::data::<OneTable>(&reply)?.columns)
+            .ok_or_else(|| Kind::Passing.fault("Fivetran listed no columns"))
+    }
+}
+
+/// `None` for an empty read, which must not be taken for a table that has lost all its columns.
+fn copied(columns: Unparsed) -> Option<Vec<Column>> {
+    let is_system = |name: &str| name.get(..10).is_some_and(|start| start.eq_ignore_ascii_case("_fivetran_"));
+    let mut any_understood = false;
+    let mut copied = Vec::new();
+    for (name_at_source, raw) in columns {
+        let parsed = entry(raw, |name, _| Ok(name));
+        any_understood |= !matches!(parsed, Entry::Odd(_));
+        if let Entry::Enabled(name_in_destination) = parsed
+            && !name_at_source.trim().is_empty()
+            && !is_system(&name_at_source)
+            && !is_system(&name_in_destination)
+        {
+            let flags: Value = serde_json::from_str(raw.get()).unwrap_or_default();
+            let (is_hashed, is_primary_key) = (flags["hashed"] == true, flags["is_primary_key"] == true);
+            copied.push(Column { name_at_source, name_in_destination, is_hashed, is_primary_key });
+        }
+    }
+    any_understood.then_some(copied)
+}

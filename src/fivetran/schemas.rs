@@ -1,0 +1,104 @@
+//! A connection's schema config. Each entry is parsed apart, so that an odd one costs only itself.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::lineage::Digest;
+
+/// A schema, table or column.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry<T> {
+    Enabled(T),
+    Disabled,
+    /// Gone from the source. It may still be marked as enabled.
+    Deleted,
+    /// With what is wrong with it.
+    Odd(&'static str),
+}
+
+pub struct Schema {
+    pub name_in_destination: String,
+    pub tables: BTreeMap<String, Entry<Table>>,
+}
+
+pub struct Table {
+    pub name_in_destination: String,
+    pub has_readable_columns: bool,
+    /// Changes with anything in the table's entry, the overrides of its columns included.
+    pub digest: Digest,
+}
+
+/// Entries by their names at the source, not parsed yet.
+pub(super) type Unparsed<'a> = BTreeMap<String, &'a RawValue>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Common<'a> {
+    enabled: Value,
+    name_in_destination: Value,
+    enabled_patch_settings: Value,
+    #[serde(borrow)]
+    tables: Option<&'a RawValue>,
+}
+
+/// Parses what all entries have, and leaves the rest of an enabled one to `finish`.
+pub(super) fn entry<'a, T>(
+    raw: &'a RawValue,
+    finish: impl FnOnce(String, Option<&'a RawValue>) -> Result<T, &'static str>,
+) -> Entry<T> {
+    let common =
+        Some(raw.get()).filter(|text| text.starts_with('{')).and_then(|text| serde_json::from_str(text).ok());
+    let Some(Common { enabled, name_in_destination, enabled_patch_settings, tables }) = common else {
+        return Entry::Odd("its entry is not a JSON object");
+    };
+    match (enabled, name_in_destination) {
+        _ if enabled_patch_settings["reason_code"] == "DELETED" => Entry::Deleted,
+        (Value::Bool(false), _) => Entry::Disabled,
+        (Value::Bool(true), Value::String(name)) if !name.trim().is_empty() => {
+            finish(name, tables).map_or_else(Entry::Odd, Entry::Enabled)
+        }
+        (Value::Bool(true), _) => Entry::Odd("it has no `name_in_destination`"),
+        _ => Entry::Odd("its `enabled` is neither true nor false"),
+    }
+}
+
+/// The `data` of the answer.
+#[derive(Deserialize)]
+pub(super) struct SchemaConfig<'a> {
+    #[serde(borrow)]
+    schemas: Option<&'a RawValue>,
+}
+
+impl SchemaConfig<'_> {
+    pub fn parse(&self) -> BTreeMap<String, Entry<Schema>> {
+        let schemas = self.schemas.and_then(entries).unwrap_or_default();
+        schemas.into_iter().map(|(name, raw)| (name, schema(raw))).collect()
+    }
+}
+
+pub(super) fn entries(raw: &RawValue) -> Option<Unparsed<'_>> {
+    serde_json::from_str(raw.get()).ok()
+}
+
+fn schema(raw: &RawValue) -> Entry<Schema> {
+    entry(raw, |name_in_destination, tables| {
+        let tables = tables.and_then(entries).ok_or("it has no `tables`")?;
+        Ok(Schema {
+            name_in_destination,
+            tables: tables.into_iter().map(|(name, raw)| (name, table(raw))).collect(),
+        })
+    })
+}
+
+fn table(raw: &RawValue) -> Entry<Table> {
+    entry(raw, |name_in_destination, _| {
+        let mut whole: Value =
+            serde_json::from_str(raw.get()).map_err(|_| "its entry is nested too deeply")?;
+        whole.sort_all_objects();
+        let has_readable_columns = whole["supports_columns_config"] != false;
+        Ok(Table { name_in_destination, has_readable_columns, digest: Digest::of([whole.to_string()]) })
+    })
+}

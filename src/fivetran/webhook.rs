@@ -1,0 +1,91 @@
+//! What a webhook's body asks for.
+
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+
+use crate::lineage::News;
+use crate::lineage::event::Occasion;
+
+/// The events to subscribe to, and what each says.
+pub const EVENTS: [(&str, News); 4] = [
+    ("sync_end", News::Synced),
+    ("resync_connector", News::Resync),
+    ("resync_table", News::Resync),
+    ("delete_connector", News::Deleted),
+];
+/// Fivetran's tests of a webhook name one of these in place of a connection.
+const DUMMY_IDS: [&str; 2] = ["_connector_1", "_connection_1"];
+const LONGEST_ID: usize = 256;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Payload {
+    Notice(Notice),
+    /// With the reason.
+    Ignored(&'static str),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Notice {
+    pub connection: String,
+    pub name: Option<String>,
+    pub group: Option<String>,
+    pub news: News,
+    pub occasion: Occasion,
+}
+
+/// `sole_connection` stands in for a missing id. The error names the field at fault.
+pub fn parse(body: &[u8], sole_connection: Option<&str>, now: Timestamp) -> Result<Payload, &'static str> {
+    let payload: Map<String, Value> =
+        serde_json::from_slice(body).map_err(|_| "the body must be a JSON object")?;
+    let field = |names: &[&str]| names.iter().find_map(|name| text(payload.get(*name)?));
+    let data = |name: &str| payload.get("data")?.get(name).filter(|value| !value.is_null());
+
+    let event = payload.get("event").and_then(Value::as_str).ok_or("`event` must be text")?;
+    let id = field(&["connector_id", "connection_id"]);
+    if event == "test_event" || id.is_some_and(|id| DUMMY_IDS.contains(&id)) {
+        return Ok(Payload::Ignored("a test of the webhook"));
+    }
+    let Some((_, mut news)) = EVENTS.into_iter().find(|(name, _)| *name == event) else {
+        return Ok(Payload::Ignored("this event does not affect lineage"));
+    };
+
+    let created = field(&["created"]).and_then(|created| created.parse().ok());
+    let (created, id) = if news == News::Synced {
+        let created = created.ok_or("`created` must be a time such as 2026-01-31T08:00:00.000Z")?;
+        (
+            created,
+            id.or(sole_connection)
+                .ok_or("`connector_id` is missing, and CONNECTOR_ID does not name exactly one")?,
+        )
+    } else if let Some(id) = id.or_else(|| text(data("id")?)) {
+        (created.unwrap_or(now), id)
+    } else {
+        return Ok(Payload::Ignored("the event names no connection"));
+    };
+    if id.len() > LONGEST_ID || id.chars().all(|c| c == '.') {
+        return Err("`connector_id` is not a connection's id");
+    }
+
+    if news == News::Synced {
+        if data("status").is_some_and(|status| status != "SUCCESSFUL") {
+            return Ok(Payload::Ignored("the sync was not successful"));
+        }
+        if data("sync_type").is_some_and(|kind| kind == "HISTORICAL") {
+            news = News::SyncedHistory;
+        }
+    }
+    Ok(Payload::Notice(Notice {
+        connection: id.to_owned(),
+        name: field(&["connector_name", "connection_name"]).map(str::to_owned),
+        group: field(&["destination_group_id", "group_id"]).map(str::to_owned),
+        news,
+        occasion: Occasion {
+            created,
+            sync_id: field(&["sync_id"]).map(|id| id.chars().take(LONGEST_ID).collect()),
+        },
+    }))
+}
+
+fn text(value: &Value) -> Option<&str> {
+    value.as_str().map(str::trim).filter(|text| !text.is_empty())
+}

@@ -1,0 +1,100 @@
+//! Which columns an edge carries, and when to ask Fivetran for them again.
+
+use std::time::Duration;
+
+use super::{Candidate, Plan, Situation};
+use crate::lineage::{ColumnEdge, Columns, ColumnsAsked, Reason, Record, Tries};
+
+/// A table's columns share one ledger item, and DynamoDB's items end at 400 KB. This leaves room for as many stale
+/// ones, and stays far below Snowflake's 15,000 edges an event.
+const LARGEST_LIST: usize = 180_000;
+/// What a column takes in a ledger item besides its two names.
+const BYTES_PER_COLUMN: usize = 45;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ColumnRequest {
+    /// The table's place in the reading.
+    pub index: usize,
+    /// How many column edges of the budget it has already.
+    pub share: usize,
+    /// With less room than this in the budget, asking is pointless.
+    pub needs_room: usize,
+}
+
+pub(super) fn settle(
+    plan: &mut Plan,
+    record: &mut Record,
+    candidate: Candidate,
+    share: usize,
+    situation: Situation,
+) {
+    match &candidate.wanted.columns {
+        Columns::Off => {
+            record.set_columns(Vec::new());
+            record.columns_asked = None;
+        }
+        Columns::Remembered { entry } => {
+            if let Some(needs_room) = room_needed_to_ask(record, entry, share, situation) {
+                plan.column_requests.push(ColumnRequest { index: candidate.index, share, needs_room });
+                if needs_room > plan.column_room {
+                    plan.skips.push(Reason::ColumnsOverBudget.of(&record.edge.target.name));
+                }
+            }
+        }
+        Columns::Refused { entry } => {
+            let earlier = match record.columns_asked {
+                Some(ColumnsAsked::Refused { tries, .. }) => Some(tries),
+                _ => None,
+            };
+            let tries = Tries::after(earlier, situation.now);
+            record.columns_asked = Some(ColumnsAsked::Refused { entry: entry.clone(), tries });
+        }
+        Columns::Read { entry, list } => {
+            let lacking = admit(plan, record, list, share);
+            // Columns that came without being asked for, as an app's do, leave nothing to remember.
+            record.columns_asked = (!entry.is_empty()).then(|| ColumnsAsked::Answered {
+                entry: entry.clone(),
+                at: situation.now,
+                lacking,
+            });
+        }
+    }
+}
+
+/// `None` while what the ledger remembers is good.
+fn room_needed_to_ask(record: &Record, current: &str, share: usize, situation: Situation) -> Option<usize> {
+    let afresh = usize::from(share == 0);
+    match &record.columns_asked {
+        Some(ColumnsAsked::Answered { entry, at, lacking }) if entry == current => {
+            let is_due =
+                situation.has_expired(*at, Duration::MAX) || (record.is_sent() && situation.is_due(record));
+            if is_due { Some(afresh) } else { Some(*lacking).filter(|lacking| *lacking > 0) }
+        }
+        Some(ColumnsAsked::Refused { entry, tries }) if entry == current => {
+            situation.has_expired(tries.last, tries.interval()).then_some(afresh)
+        }
+        _ => Some(afresh),
+    }
+}
+
+/// Admits the whole list or nothing new of it. Returns how much more room it would have needed.
+fn admit(plan: &mut Plan, record: &mut Record, list: &[ColumnEdge], share: usize) -> usize {
+    let growth = list.len().saturating_sub(share);
+    let bytes: usize =
+        list.iter().map(|column| column.source.len() + column.target.len() + BYTES_PER_COLUMN).sum();
+    let (skip, lacking) = if bytes > LARGEST_LIST {
+        (Reason::ColumnsRejected.of(&record.edge.target.name).because("they do not fit one ledger item"), 0)
+    } else if growth > plan.column_room {
+        (Reason::ColumnsOverBudget.of(&record.edge.target.name), growth)
+    } else {
+        plan.column_room -= growth;
+        record.set_columns(list.to_vec());
+        return 0;
+    };
+    plan.skips.push(skip);
+    // A column that is gone must still lose its mapping.
+    let still_there =
+        record.columns.iter().filter(|column| list.binary_search(column).is_ok()).cloned().collect();
+    record.set_columns(still_there);
+    lacking
+}

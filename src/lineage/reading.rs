@@ -1,0 +1,84 @@
+//! What should be in the graph, according to one read of a connection or an app.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Casing, ColumnEdge, Edge, Skip};
+
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    /// What people call the connection. Empty when Fivetran was not asked, or did not say.
+    pub name: String,
+    /// In the order of their items, which is the order in which budgets admit them and runs send them.
+    pub wanted: Vec<Wanted>,
+    pub skips: Vec<Skip>,
+    pub extent: Extent,
+    /// Of the targets' tables and columns.
+    pub casing: Casing,
+    /// The source has a proper name, but the settings that give it are hidden.
+    pub source_hidden: bool,
+}
+
+/// What may be concluded from an edge's absence.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Extent {
+    /// It no longer holds.
+    #[default]
+    Whole,
+    /// Nothing.
+    Partial,
+    /// The connection answered 404: deleted, or only hidden from this API key.
+    Gone,
+}
+
+#[derive(Clone, Debug)]
+pub struct Wanted {
+    pub item: Item,
+    pub job: String,
+    pub edge: Edge,
+    pub columns: Columns,
+}
+
+/// What an edge stands for, whatever its ends are called: for Fivetran, the keys of the schema config.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Item {
+    pub schema: String,
+    pub table: String,
+}
+
+/// `entry` is a digest of the table's entry in the schema config: when it changes, so may the columns.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Columns {
+    /// The edge should have none.
+    Off,
+    /// Not read in this run: those that the ledger remembers stand.
+    Remembered { entry: String },
+    /// Asked for in vain: those that the ledger remembers stand.
+    Refused { entry: String },
+    /// The complete list, sorted.
+    Read { entry: String, list: Vec<ColumnEdge> },
+}
+
+impl Reading {
+    /// A read that ended early, for the reason given.
+    pub fn nothing(name: &str, extent: Extent, skip: Skip) -> Self {
+        Self { name: name.to_owned(), skips: vec![skip], extent, ..Self::default() }
+    }
+
+    pub fn lacks_columns(&self) -> bool {
+        self.wanted.iter().any(|wanted| matches!(wanted.columns, Columns::Remembered { .. }))
+    }
+
+    /// Something that might have been an edge was not understood.
+    pub fn missed(&mut self, skip: Skip) {
+        self.extent = Extent::Partial;
+        self.skips.push(skip);
+    }
+}
+
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.schema, self.table)
+    }
+}

@@ -1,0 +1,63 @@
+//! Apply: remove the edges that no longer hold.
+
+use std::cell::Cell;
+
+use super::Report;
+use super::books::Books;
+use super::run::Run;
+use crate::fault::Result;
+use crate::lineage::plan::Removal;
+use crate::lineage::{Digest, Reason, Record, State};
+use crate::snowflake::Removed;
+
+/// After so many refusals in a row, the rest are taken to be refused too, without a call.
+const MOST_REFUSALS: usize = 32;
+
+pub async fn all(
+    run: &Run<'_>,
+    books: &mut Books<'_>,
+    report: &mut Report,
+    removals: &[Removal],
+) -> Result<()> {
+    let is_in = |edge: Digest| books.records.get(&edge).is_some_and(Record::is_sent);
+    let ready: Vec<Digest> =
+        removals.iter().filter(|it| it.successor.is_none_or(is_in)).map(|it| it.key).collect();
+    let refusals = Cell::new(0);
+    for wave in ready.chunks(run.wave_size()).take_while(|_| !run.must_stop()) {
+        let unmarked =
+            wave.iter().filter_map(|edge| books.records.get(edge)).filter(|it| it.state != State::Removing);
+        let mut marked: Vec<Record> = unmarked.cloned().collect();
+        marked.iter_mut().for_each(Record::begin_removal);
+        books.store(marked).await?;
+
+        // Asked after the marking: two connections that drop one edge together must not each leave it to the other.
+        let shared = books.held_by_others(run.job).await?;
+        let records: Vec<_> = wave.iter().filter_map(|edge| books.records.get_key_value(edge)).collect();
+        let remove = async |(key, record): (&Digest, &Record)| {
+            if shared.contains(key) {
+                return Ok(Removed::Gone);
+            }
+            if refusals.get() >= MOST_REFUSALS {
+                return Ok(Removed::Refused("not tried, after many refusals in a row".into()));
+            }
+            let removed = run.session.remove(&record.edge).await?;
+            refusals.set(if matches!(removed, Removed::Gone) { 0 } else { refusals.get() + 1 });
+            Ok(removed)
+        };
+        let results = run.each(records.iter().copied(), remove).await;
+
+        let mut gone = Vec::new();
+        for ((key, record), result) in records.into_iter().zip(results) {
+            match result {
+                Some(Removed::Gone) => gone.push(*key),
+                Some(Removed::Refused(cause)) => {
+                    report.skips.push(Reason::RemovalRefused.of(&record.edge).because(cause))
+                }
+                None => {}
+            }
+        }
+        report.removed += gone.len();
+        books.forget(&gone).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Adding and removing one external edge.
+
+use super::{Presence, Session};
+use crate::fault::{Kind, Result};
+use crate::http::Method;
+use crate::lineage::event::RunEvent;
+use crate::lineage::{Dataset, Edge};
+
+const PATH: [&str; 2] = ["lineage", "external-lineage"];
+/// These answers are empty, or a short error.
+const LARGEST_ANSWER: usize = 256 << 10;
+/// The table does not exist, or the role cannot see it.
+const UNRESOLVED: &str = "394919";
+/// The type of a node that was sent without one.
+pub(super) const UNTYPED: &str = "External Node";
+
+pub enum Posted {
+    Accepted,
+    Unresolved,
+    /// For a cause of this event's own, in Snowflake's words.
+    Rejected(String),
+}
+
+pub enum Removed {
+    Gone,
+    /// It may still be there, for the cause given.
+    Refused(String),
+}
+
+impl Session<'_> {
+    pub async fn post(&self, event: &RunEvent<'_>) -> Result<Posted> {
+        let reply = self.send(&self.call(Method::POST, &PATH, LARGEST_ANSWER)?.json(event)?).await?;
+        match reply.status.as_u16() {
+            200..300 => Ok(Posted::Accepted),
+            400 if reply.code == UNRESOLVED => {
+                self.throttle.excuse();
+                Ok(Posted::Unresolved)
+            }
+            400 | 413 | 422 => Ok(Posted::Rejected(reply.to_string())),
+            404 => Err(Kind::Passing.fault(format!(
+                "{reply}; check SNOWFLAKE_ACCOUNT and SNOWFLAKE_URL, and that the account is Enterprise Edition or above"
+            ))),
+            _ => Err(reply.unexpected("grant INGEST LINEAGE on the account to the user's default role")),
+        }
+    }
+
+    /// Always names both ends: with one, Snowflake removes other producers' edges too. It answers 200 whether or
+    /// not anything matched, so the edge is read back where that is possible.
+    pub async fn remove(&self, edge: &Edge) -> Result<Removed> {
+        let (mut is_taken, mut refusal) = (false, String::new());
+        for source_type in self.candidate_types(&edge.source) {
+            for target_type in self.candidate_types(&edge.target) {
+                let call = self.call(Method::DELETE, &PATH, LARGEST_ANSWER)?.query(&[
+                    ("sourceNamespace", &edge.source.namespace),
+                    ("sourceName", &edge.source.name),
+                    ("sourceDatasetType", source_type),
+                    ("targetNamespace", &edge.target.namespace),
+                    ("targetName", &edge.target.name),
+                    ("targetDatasetType", target_type),
+                ]);
+                let reply = self.send(&call).await?;
+                match reply.status.as_u16() {
+                    200..300 => is_taken = true,
+                    // A dropped table has taken its edges with it.
+                    400 if reply.code == UNRESOLVED => is_taken = true,
+                    400 | 404 | 422 => refusal = reply.to_string(),
+                    403 => {
+                        self.throttle.excuse();
+                        return Ok(Removed::Refused(reply.to_string()));
+                    }
+                    _ => {
+                        return Err(reply
+                            .unexpected("grant DELETE LINEAGE on the account to the user's default role"));
+                    }
+                }
+                self.throttle.excuse();
+            }
+        }
+        Ok(match self.presence(edge).await? {
+            Presence::Absent => Removed::Gone,
+            Presence::Unknown if is_taken => Removed::Gone,
+            Presence::Present if is_taken => Removed::Refused("it is still there after the DELETE".into()),
+            Presence::Unknown | Presence::Present => Removed::Refused(refusal),
+        })
+    }
+
+    /// Snowflake's own sources disagree on the type by which a DELETE must name one of its tables.
+    fn candidate_types<'d>(&self, dataset: &'d Dataset) -> Vec<&'d str> {
+        match &dataset.kind {
+            _ if self.snowflake.account.holds(dataset) => vec!["TABLE", UNTYPED],
+            Some(kind) => vec![kind],
+            None => vec![UNTYPED],
+        }
+    }
+}
