@@ -34,6 +34,7 @@ Parameters:
     Type: Number
     Description: Most Snowflake requests that one run has in flight.
     MinValue: 1
+    MaxValue: 128
     Default: 16
 
   ConnectorIds:
@@ -600,7 +601,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-credentials-refused
-      AlarmDescription: Fivetran or Snowflake refuses the stored credentials. See docs/runbook.md#credentials-refused
+      AlarmDescription: The credentials are missing, or a vendor refuses them. See docs/runbook.md#credentials-refused
       Namespace: FivetranLineage
       MetricName: CredentialsRefused
       Dimensions:
@@ -615,12 +616,11 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
-  # Tries of an unresolved table slow to one a day, and the next look may be six hours after that.
   TablesUnresolvedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-tables-unresolved
-      AlarmDescription: Snowflake cannot find a table, or the role cannot see it. See docs/runbook.md#tables-unresolved
+      AlarmDescription: Snowflake cannot resolve a table, or rejects its event. See docs/runbook.md#tables-unresolved
       Namespace: FivetranLineage
       MetricName: TablesUnresolved
       Dimensions:
@@ -628,7 +628,7 @@ Resources:
           Value: !If [Queued, !Ref WorkerFunction, !Ref WebhookFunction]
       Statistic: Sum
       Period: 3600
-      EvaluationPeriods: 31
+      EvaluationPeriods: 7
       DatapointsToAlarm: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
@@ -699,7 +699,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-over-budget
-      AlarmDescription: New edges are left out because a budget is spent. See docs/runbook.md#over-budget
+      AlarmDescription: New edges are left out because the edge budget is spent. See docs/runbook.md#over-budget
       Namespace: FivetranLineage
       MetricName: EdgesOverBudget
       Dimensions:

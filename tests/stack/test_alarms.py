@@ -1,0 +1,140 @@
+"""Alarms and the dashboard watch metrics that exist, and the runbook explains each alarm."""
+
+import json
+import re
+
+from botocore import xform_name
+
+import rust
+from cloudformation import ROOT, deploy
+
+HOUR = 3600
+OURS = "FivetranLineage"
+# Namespace: its metrics that we use, their one dimension, and the resource type and attribute that give its value.
+AWS_METRICS = {
+    "AWS/ApiGateway": ({"5xx"}, "ApiId", "AWS::ApiGatewayV2::Api", None),
+    "AWS/Lambda": ({"Errors"}, "FunctionName", "AWS::Lambda::Function", None),
+    "AWS/SQS": (
+        {"ApproximateAgeOfOldestMessage", "ApproximateNumberOfMessagesVisible"},
+        "QueueName",
+        "AWS::SQS::Queue",
+        "QueueName",
+    ),
+}
+ABOUT_REQUESTS = {"WebhooksAccepted", "SignaturesRefused"}
+NEED_A_LEDGER = {"EdgesRemoved", "RemovalsHeld", "RemovalsRefused", "BudgetUsedPercent"}
+RUNBOOK = (ROOT / "docs/runbook.md").read_text()
+
+
+def alarms(stack):
+    return {each["AlarmName"].removeprefix("lineage-"): each for each in stack.of_type("CloudWatch::Alarm").values()}
+
+
+def alarm_metrics(stack):
+    for alarm in alarms(stack).values():
+        (dimension,) = alarm["Dimensions"]
+        yield alarm["Namespace"], alarm["MetricName"], dimension["Name"], dimension["Value"]
+
+
+def dashboard_metrics(stack):
+    for widget in json.loads(stack["Dashboard"]["DashboardBody"])["widgets"]:
+        for row in widget["properties"]["metrics"]:
+            yield tuple(cell for cell in row if isinstance(cell, str))
+
+
+def emitted(stack, function):
+    """The webhook's code can publish too, but behind a queue it never does, and inline it has no ledger."""
+    metrics = rust.metrics_emitted_by(function)
+    if function != stack.publisher:
+        return metrics & ABOUT_REQUESTS
+    return metrics if "LEDGER_TABLE" in stack.variables(function) else metrics - NEED_A_LEDGER
+
+
+def test_every_watched_metric_is_really_emitted(stack):
+    for namespace, metric, dimension, value in [*alarm_metrics(stack), *dashboard_metrics(stack)]:
+        target = stack.target(value)
+        if namespace == OURS:
+            assert (dimension, target.attribute) == ("FunctionName", None)
+            assert metric in emitted(stack, target.name)
+        else:
+            metrics, *shape = AWS_METRICS[namespace]
+            assert metric in metrics
+            assert [dimension, target.type, target.attribute] == shape
+
+
+def test_the_code_writes_that_namespace_and_dimension():
+    for literal in [f'"{OURS}"', '"FunctionName"']:
+        assert literal in rust.text("lambda/metrics.rs")
+
+
+def test_the_dashboard_shows_every_metric_that_we_pay_for():
+    shown = {metric for namespace, metric, *_ in dashboard_metrics(deploy()) if namespace == OURS}
+    assert shown == rust.metric_names()
+
+
+def test_every_way_to_fail_has_an_alarm(queued):
+    assert {(metric, queued.target(value).name) for _, metric, _, value in alarm_metrics(queued)} == {
+        ("ApproximateAgeOfOldestMessage", "Queue"),
+        ("ApproximateNumberOfMessagesVisible", "DeadLetterQueue"),
+        ("5xx", "Api"),
+        *((metric, "WebhookFunction") for metric in ["Errors", *ABOUT_REQUESTS]),
+        *((metric, "WorkerFunction") for metric in ["Errors", "CredentialsRefused", "TablesUnresolved"]),
+        *((metric, "WorkerFunction") for metric in ["RemovalsHeld", "RemovalsRefused"]),
+        *((metric, "WorkerFunction") for metric in ["BudgetUsedPercent", "EdgesOverBudget"]),
+    }
+
+
+def test_every_alarm_notifies_the_one_topic(stack):
+    assert all(alarm["AlarmActions"] == [stack.outputs["AlarmTopic"]] for alarm in alarms(stack).values())
+    address = stack.parameters["AlarmEmail"]
+    subscribed = [(each["TopicArn"], each["Endpoint"]) for each in stack.of_type("SNS::Subscription").values()]
+    assert subscribed == ([(stack.outputs["AlarmTopic"], address)] if address else [])
+
+
+def test_no_data_raises_only_the_silence_alarm(stack):
+    # Counts of zero are not emitted.
+    for name, alarm in alarms(stack).items():
+        assert alarm["TreatMissingData"] == ("breaching" if name == "silence" else "notBreaching")
+
+
+def test_a_daily_connection_is_not_silence():
+    alarm = alarms(deploy())["silence"]
+    assert (alarm["ComparisonOperator"], alarm["Threshold"]) == ("LessThanThreshold", 1)
+    assert alarm["Period"] * alarm.get("DatapointsToAlarm", alarm["EvaluationPeriods"]) > 24 * HOUR
+
+
+def test_what_the_worker_finds_stays_raised_until_its_next_look(queued):
+    hours = int(re.fullmatch(r"rate\((\d+) hours\)", queued.only("Events::Rule")["ScheduleExpression"])[1])
+    of_the_worker = [each for each in alarms(queued).values() if each["Dimensions"][0]["Value"] == "<WorkerFunction>"]
+    assert of_the_worker
+    for alarm in of_the_worker:
+        assert alarm["DatapointsToAlarm"] == 1
+        assert alarm["Period"] * alarm["EvaluationPeriods"] > hours * HOUR
+
+
+def test_windows_are_within_what_cloudwatch_evaluates(stack):
+    for alarm in alarms(stack).values():
+        assert alarm["Period"] * alarm["EvaluationPeriods"] <= (7 * 24 if alarm["Period"] >= HOUR else 24) * HOUR
+
+
+def test_the_runbook_has_a_section_for_each_alarm_and_for_no_other():
+    chapter = re.search(r"^## Alarms\n(.*?)^## ", RUNBOOK, re.DOTALL | re.MULTILINE)[1]
+    every_alarm = alarms(deploy(Mode="queued")) | alarms(deploy(Mode="inline"))
+    assert sorted(re.findall(r"^### (.+)", chapter, re.MULTILINE)) == sorted(every_alarm)
+    for name, alarm in every_alarm.items():
+        assert alarm["AlarmDescription"].endswith(f"docs/runbook.md#{name}")
+
+
+def test_the_runbook_prices_as_many_alarms_and_metrics_as_there_are():
+    assert f"| {len(alarms(deploy()))} alarms " in RUNBOOK
+    assert f"| {len(rust.metric_names())} metrics " in RUNBOOK
+
+
+def test_the_runbooks_queries_use_only_fields_and_values_that_are_logged():
+    queries = " ".join(re.findall(r"^```\n(filter .*?)```", RUNBOOK, re.DOTALL | re.MULTILINE))
+    without_our_own_words = re.sub(r"/.*/|@\w+|\bas \w+|\bsort \w+", "", queries)
+    syntax = {"and", "by", "count", "desc", "fields", "filter", "in", "latest", "like", "or", "sort", "stats"}
+    used = set(re.findall(r"\b[a-z_]+\b", without_our_own_words)) - syntax
+    logged = set(re.findall(r'"(\w+)"', rust.text("lambda/log.rs") + rust.text("publish/report.rs")))
+    reasons = set(map(xform_name, rust.variants("lineage/skip.rs", "Reason")))
+    assert {"connection", "over_budget"} <= used <= logged | reasons | {"message"}

@@ -1,0 +1,161 @@
+"""The shape of the stack: its numbers, its secrets, what it keeps, and the names that the command relies on."""
+
+import re
+
+import pytest
+
+from cloudformation import ROOT, RefusedError, deploy, source
+
+DAY = 24 * 3600
+
+
+def test_the_default_is_queued():
+    assert deploy().functions().keys() == {"WebhookFunction", "WorkerFunction"}
+
+
+def test_inline_is_one_function_with_no_queue_ledger_or_schedule(inline):
+    assert inline.functions().keys() == {"WebhookFunction"}
+    assert inline["WebhookFunction"]["Timeout"] == 29
+    for kind in ["SQS::Queue", "DynamoDB::Table", "Events::Rule", "Lambda::EventSourceMapping"]:
+        assert not inline.of_type(kind)
+
+
+def test_the_handlers_and_their_limits(queued):
+    webhook, worker = queued["WebhookFunction"], queued["WorkerFunction"]
+    assert webhook["Handler"] != "worker"
+    assert webhook["Timeout"] == 10
+    assert (worker["Handler"], worker["Timeout"], worker["MemorySize"]) == ("worker", 300, 512)
+
+
+def test_functions_run_on_al2023_and_reserve_no_concurrency(stack):
+    for function in stack.functions().values():
+        assert (function["Runtime"], function["Architectures"]) == ("provided.al2023", ["x86_64"])
+        assert "ReservedConcurrentExecutions" not in function
+
+
+def test_logs_expire_and_keep_the_lines_as_written(stack):
+    for function in stack.functions().values():
+        logging = function["LoggingConfig"]
+        assert logging.get("LogFormat", "Text") == "Text"
+        group = stack[stack.target(logging["LogGroup"]).name]
+        assert group["RetentionInDays"] == stack.parameters["LogRetentionDays"]
+
+
+def test_the_api_has_one_throttled_route_to_the_webhook(stack):
+    paths = stack.only("ApiGatewayV2::Api")["Body"]["paths"]
+    assert {path: list(methods) for path, methods in paths.items()} == {"/webhook": ["post"]}
+    assert "<WebhookFunction.Arn>" in paths["/webhook"]["post"]["x-amazon-apigateway-integration"]["uri"]
+    stage = stack.only("ApiGatewayV2::Stage")
+    assert stage["StageName"] == "$default", "any other stage would be part of WebhookUrl"
+    limits = stage["DefaultRouteSettings"]
+    assert 0 < limits["ThrottlingRateLimit"] <= limits["ThrottlingBurstLimit"]
+    assert stack.outputs["WebhookUrl"] == "https://<Api>.execute-api.us-east-1.amazonaws.com/webhook"
+
+
+def test_the_queue_feeds_five_workers_one_message_at_a_time(queued):
+    mapping = queued.only("Lambda::EventSourceMapping")
+    assert (mapping["EventSourceArn"], mapping["FunctionName"]) == ("<Queue.Arn>", "<WorkerFunction>")
+    assert mapping["BatchSize"] == 1
+    assert mapping["ScalingConfig"] == {"MaximumConcurrency": 5}
+    # Without this, a message that the worker reports as failed is deleted.
+    assert mapping["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
+
+
+def test_a_message_gets_five_receives_then_fourteen_days_as_a_dead_letter(queued):
+    queue = queued["Queue"]
+    assert queue["VisibilityTimeout"] == 1800
+    assert queue["RedrivePolicy"] == {"deadLetterTargetArn": "<DeadLetterQueue.Arn>", "maxReceiveCount": 5}
+    assert queue["MessageRetentionPeriod"] > 5 * 11 * 3600, "each receive may be put off for 11 hours"
+    assert queued["DeadLetterQueue"]["MessageRetentionPeriod"] == 14 * DAY
+    for each in queued.of_type("SQS::Queue").values():
+        assert each["FifoQueue"]
+        assert each["SqsManagedSseEnabled"]
+
+
+def test_the_schedule_sends_the_standard_event_every_six_hours(queued):
+    rule = queued.only("Events::Rule")
+    assert rule["ScheduleExpression"] == "rate(6 hours)"
+    (target,) = rule["Targets"]
+    assert target.keys() == {"Arn", "Id"}, "an Input would replace the Scheduled Event"
+    assert target["Arn"] == "<WorkerFunction.Arn>"
+
+
+def test_the_ledger_outlives_the_stack():
+    ledger = deploy().resources["Ledger"]
+    assert ledger["DeletionPolicy"] == ledger["UpdateReplacePolicy"] == "Retain"
+    table = ledger["Properties"]
+    assert table["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
+    assert table["SSESpecification"]["SSEEnabled"]
+    assert {key["AttributeName"]: key["KeyType"] for key in table["KeySchema"]} == {"pk": "HASH", "sk": "RANGE"}
+    assert {each["AttributeType"] for each in table["AttributeDefinitions"]} == {"S"}
+    assert not {"GlobalSecondaryIndexes", "LocalSecondaryIndexes", "TimeToLiveSpecification"} & table.keys()
+
+
+def test_an_existing_ledger_takes_the_place_of_a_new_one():
+    stack = deploy(ExistingLedger="restored")
+    assert not stack.of_type("DynamoDB::Table")
+    assert stack.variables("WorkerFunction")["LEDGER_TABLE"] == stack.outputs["LedgerTable"] == "restored"
+
+
+def test_no_change_of_parameters_touches_a_secret(stack):
+    for name in ["WebhookSecret", "CredentialsSecret"]:
+        assert stack.resources[name] == source()["Resources"][name], "it must hold no reference and no condition"
+
+
+def test_the_webhook_secret_is_generated_and_the_credentials_are_left_empty():
+    # Changing these properties in a release would replace the secret of every deployed stack.
+    stack = deploy()
+    assert stack["WebhookSecret"].keys() == {"Description", "GenerateSecretString"}
+    assert stack["WebhookSecret"]["GenerateSecretString"] == {"PasswordLength": 48, "ExcludePunctuation": True}
+    assert stack["CredentialsSecret"].keys() == {"Description"}
+
+
+def test_only_the_publisher_joins_the_subnets(stack):
+    subnets, groups = stack.parameters["SubnetIds"], stack.parameters["SecurityGroupIds"]
+    wanted = {"SubnetIds": subnets.split(","), "SecurityGroupIds": groups.split(",")}
+    joined = {name: function["VpcConfig"] for name, function in stack.functions().items() if "VpcConfig" in function}
+    assert joined == ({stack.publisher: wanted} if subnets else {})
+
+
+def test_the_outputs_name_what_the_publisher_uses(stack):
+    variables = stack.variables(stack.publisher)
+    wanted = {
+        "WebhookSecretId": stack.variables("WebhookFunction")["WEBHOOK_SECRET_ID"],
+        "CredentialsSecretId": variables["CREDENTIALS_SECRET_ID"],
+        "PublisherFunction": f"<{stack.publisher}>",
+        "PublisherRoleArn": stack[stack.publisher]["Role"],
+        "AlarmTopic": "<AlarmTopic>",
+    }
+    if stack.queued:
+        wanted |= {
+            "QueueUrl": variables["QUEUE_URL"],
+            "DeadLetterQueueUrl": "<DeadLetterQueue>",
+            "LedgerTable": variables["LEDGER_TABLE"],
+        }
+    assert stack.outputs.keys() == wanted.keys() | {"WebhookUrl", "Dashboard"}
+    assert {name: stack.outputs[name] for name in wanted} == wanted
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ({"SnowflakeAccount": ""}, "SnowflakeAccount"),
+        ({"SnowflakeUrl": "http://acme.example.com"}, "SnowflakeUrl"),
+        ({"RefreshAfter": "24"}, "RefreshAfter"),
+        ({"Concurrency": 0}, "Concurrency"),
+        ({"SubnetIds": "subnet-0a1b2c3d"}, "needs SecurityGroupIds"),
+        ({"SecurityGroupIds": "sg-0a1b2c3d"}, "needs SubnetIds"),
+        ({"SourceDbHost": "db.example.com"}, "ConnectorIds"),
+        ({"SourceDbName": "shop"}, "ConnectorIds"),
+    ],
+)
+def test_parameters_that_could_not_work_are_refused_before_anything_is_made(parameters, cause):
+    with pytest.raises(RefusedError, match=cause):
+        deploy(**parameters)
+
+
+def test_every_function_has_a_build_target():
+    functions = deploy().functions()
+    for name in functions:
+        folder = ROOT / source()["Resources"][name]["Properties"]["CodeUri"]
+        assert re.search(rf"^[\w -]*\bbuild-{name}\b[\w -]*:", (folder / "Makefile").read_text(), re.MULTILINE)
