@@ -1,0 +1,2 @@
+export * from "./table";
+export { default as TopCustomers } from "./top-customers";
