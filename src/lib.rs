@@ -13,6 +13,9 @@
 //! | `deadline`, `fault` | The time a run has; why work failed |
 //! | `lineage` | Pure: names, rules, events, the ledger's rules, the plan |
 
+// The AWS SDK's futures nest deeply.
+#![recursion_limit = "256"]
+
 mod aws;
 mod config;
 mod deadline;

@@ -1,4 +1,3 @@
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> std::process::ExitCode {
-    fivetran_lineage::run_lambda().await
+fn main() -> std::process::ExitCode {
+    fivetran_lineage::run_lambda()
 }

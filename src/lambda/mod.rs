@@ -27,6 +27,7 @@ const YEAR_2000: u64 = 946_684_800_000;
 const LONGEST_INVOCATION: Duration = Duration::from_secs(15 * 60);
 
 /// Serves invocations until Lambda ends the process. A bad setting stops the start.
+#[tokio::main(flavor = "current_thread")]
 pub async fn main() -> ExitCode {
     let Err(error) = serve(&Variables::from_environment()).await else { return ExitCode::SUCCESS };
     log::write(
