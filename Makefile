@@ -45,7 +45,7 @@ deploy: build ## Deploy with your AWS credentials: PARAMETERS="SnowflakeAccount=
 	.tools/bin/sam deploy $(if $(PARAMETERS),--parameter-overrides $(PARAMETERS)) $(ARGS)
 
 watch: $(TOOLS) ## Serve the function locally, with the settings in .env if there is one
-	$(OFFLINE) cargo lambda watch --bin $(BINARY) -A 127.0.0.1 -P $(PORT) --env-file $(ENV_FILE)
+	$(OFFLINE) cargo lambda watch -A 127.0.0.1 -P $(PORT) --env-file $(ENV_FILE)
 
 invoke: $(TOOLS) ## Send EVENT (a name in events/, or a path) to `make watch`
 	$(OFFLINE) cargo lambda invoke $(BINARY) -A 127.0.0.1 -P $(PORT) \
