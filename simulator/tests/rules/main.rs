@@ -4,6 +4,7 @@ mod aws;
 mod fivetran;
 mod lambda;
 mod lineage;
+mod moto;
 mod server;
 mod sign_in;
 mod sql;

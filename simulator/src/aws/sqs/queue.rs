@@ -7,7 +7,7 @@ use crate::stamp;
 
 const DEDUPLICATION_MILLIS: i64 = 5 * 60 * 1000;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Message {
     pub id: String,
     pub body: String,
