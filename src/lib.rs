@@ -4,7 +4,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `lambda` | The handlers |
+//! | `lambda`, `cli` | The handlers; a file per command. Neither imports the other |
 //! | `publish` | One connection's read → plan → apply |
 //! | `config`, `logging` | Settings, read once; log lines |
 //! | `fivetran`, `snowflake` | Each vendor's client and vocabulary |
@@ -15,8 +15,12 @@
 
 // The AWS SDK's futures nest deeply.
 #![recursion_limit = "256"]
+// Shared modules have parts that only the command calls. The build with it still finds what is really dead.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod aws;
+#[cfg(feature = "cli")]
+mod cli;
 mod config;
 mod deadline;
 mod fault;
@@ -28,4 +32,6 @@ mod logging;
 mod publish;
 mod snowflake;
 
+#[cfg(feature = "cli")]
+pub use cli::main as run_command;
 pub use lambda::main as run_lambda;

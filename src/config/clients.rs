@@ -72,7 +72,14 @@ impl Settings {
         } else {
             SignIn::with_credentials(credentials.clone(), self.sign_in_method, account.clone())
         };
-        Ok(Snowflake { http: http.clone(), base, account, sign_in, concurrency: self.concurrency })
+        Ok(Snowflake {
+            http: http.clone(),
+            base,
+            account,
+            sign_in,
+            concurrency: self.concurrency,
+            warehouse: self.warehouse.clone(),
+        })
     }
 
     pub async fn ledger(&self, aws: &Aws) -> Result<Option<Ledger>> {

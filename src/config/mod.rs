@@ -11,7 +11,7 @@ use std::time::Duration;
 use secrecy::SecretString;
 use url::Url;
 
-pub use names::Variables;
+pub use names::{NAMES, Variables};
 
 use crate::aws::Credentials;
 use crate::fault::{Kind, Result};
@@ -32,6 +32,7 @@ pub struct Settings {
     pub credentials_secret_id: Option<String>,
     pub credentials: Credentials,
     pub sign_in_method: Option<SignInMethod>,
+    warehouse: Option<String>,
     /// Empty for all.
     pub connection_ids: Vec<String>,
     source_namespace: Option<String>,
@@ -62,6 +63,7 @@ impl Settings {
                 |key| variables.get(key),
             ),
             sign_in_method: parsed(variables, "SNOWFLAKE_AUTH", values::sign_in_method)?,
+            warehouse: variables.get("SNOWFLAKE_WAREHOUSE").map(identifier::fold),
             connection_ids: parsed(variables, "CONNECTOR_ID", values::ids)?.unwrap_or_default(),
             source_namespace: text("SOURCE_DB_HOST"),
             source_database: text("SOURCE_DB_NAME"),
@@ -103,6 +105,11 @@ impl Settings {
     /// Whether `CONNECTOR_ID` allows it. Unlike an exclusion by the rules, this never removes an edge.
     pub fn serves(&self, connection: &str) -> bool {
         self.connection_ids.is_empty() || self.connection_ids.iter().any(|id| id == connection)
+    }
+
+    /// Whether both `CONNECTOR_ID` and the rules allow it. What is not known of it rules nothing out.
+    pub fn admits(&self, connection: &str, name: Option<&str>, group: Option<&str>) -> bool {
+        self.serves(connection) && self.rules.admits_connection(connection, name, group)
     }
 
     pub fn source_overrides(&self, rules: &ConnectionRules) -> Overrides {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use url::Url;
 
-use crate::http::is_loopback;
+use crate::http::is_safe;
 use crate::lineage::{Account, AccountError, Rules};
 use crate::snowflake::SignInMethod;
 
@@ -68,7 +68,6 @@ pub fn ids(value: &str) -> Parsed<Vec<String>> {
 }
 
 pub fn base_url(value: &str) -> Parsed<Url> {
-    let is_safe = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
     let is_bare = |url: &Url| url.username().is_empty() && url.password().is_none() && url.query().is_none();
     let url = Url::parse(value).ok().filter(|url| is_safe(url) && is_bare(url));
     url.ok_or_else(|| "give an https URL with no user and no query; plain http is only for loopback".into())
@@ -85,15 +84,25 @@ pub fn queue_url(value: &str) -> Parsed<String> {
 }
 
 pub fn rules(value: &str) -> Parsed<Rules> {
-    if is_rules_text(value) {
+    if is_toml(value) && !Path::new(value).is_file() {
         return Rules::parse(value);
     }
-    let bytes = std::fs::read(value)
-        .map_err(|error| format!("cannot read that file ({error}); give TOML text, or a path to it"))?;
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    Rules::parse(&text.ok_or("that file is not UTF-8 text; save it as UTF-8")?)
+    Rules::parse(
+        &text_file(Path::new(value)).map_err(|cause| format!("{cause}; give TOML text, or a path to it"))?,
+    )
 }
 
-pub fn is_rules_text(value: &str) -> bool {
-    (value.contains(['=', '\n']) || value.starts_with(['[', '#'])) && !Path::new(value).is_file()
+/// Without the byte-order mark that some editors put first.
+pub fn text_file(path: &Path) -> Parsed<String> {
+    let bytes = std::fs::read(path).map_err(|error| format!("cannot read that file ({error})"))?;
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    Ok(text
+        .ok_or("that file is not UTF-8 text, so save it as UTF-8")?
+        .trim_start_matches('\u{feff}')
+        .to_owned())
+}
+
+/// As opposed to a path.
+pub fn is_toml(value: &str) -> bool {
+    value.contains(['=', '\n']) || value.starts_with(['[', '#'])
 }

@@ -104,6 +104,10 @@ impl Call {
         Ok(Self { vendor, method, url, accept: "application/json", body: None, limit })
     }
 
+    pub fn download(vendor: &'static str, url: Url, limit: usize) -> Self {
+        Self { vendor, method: Method::GET, url, accept: "*/*", body: None, limit }
+    }
+
     /// Spaces go as `%20`: not every server reads `+` as one.
     pub fn query(mut self, pairs: &[(&str, &str)]) -> Self {
         let pairs: Vec<String> =
@@ -256,7 +260,11 @@ impl Http {
     }
 }
 
-/// Whether a URL stays on this machine, where plain `http` is safe.
+/// Plain `http` is safe only where it stays on this machine.
+pub fn is_safe(url: &Url) -> bool {
+    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(url::Host::Domain(name)) => name == "localhost",

@@ -57,6 +57,10 @@ impl Reply {
         self.headers.get(name)?.to_str().ok().map(str::trim)
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.body
+    }
+
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
         // serde's own message quotes the offending value, which may be a connector's password.
         serde_json::from_slice(&self.body).map_err(|error| {

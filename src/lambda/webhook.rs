@@ -63,7 +63,7 @@ impl Webhook {
             Ok(Payload::Ignored(reason)) => return ignore(reason),
             Err(cause) => return refuse(StatusCode::BAD_REQUEST, cause),
         };
-        if !self.admits(&notice) {
+        if !self.settings.admits(&notice.connection, notice.name.as_deref(), notice.group.as_deref()) {
             return ignore("the connection is excluded by CONNECTOR_ID or LINEAGE_RULES");
         }
 
@@ -81,11 +81,6 @@ impl Webhook {
             return Ok(false);
         };
         self.keys.any(|key| signature.signs(request.body(), key)).await
-    }
-
-    fn admits(&self, Notice { connection, name, group, .. }: &Notice) -> bool {
-        self.settings.serves(connection)
-            && self.settings.rules.admits_connection(connection, name.as_deref(), group.as_deref())
     }
 }
 

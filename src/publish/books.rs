@@ -42,7 +42,6 @@ impl<'a> Books<'a> {
     }
 
     /// Without the lease, so nothing is written.
-    #[cfg(feature = "cli")]
     pub async fn look_at(ledger: Option<&'a Ledger>, job: &Job) -> Result<Self> {
         let Some(ledger) = ledger else { return Ok(Self::default()) };
         ledger.check_account().await?;

@@ -3,6 +3,7 @@
 mod books;
 mod columns;
 mod job;
+mod preview;
 mod read;
 mod remove;
 mod report;
@@ -13,6 +14,8 @@ use std::time::Duration;
 
 use books::Books;
 pub use job::{Job, Resume};
+pub use preview::Preview;
+pub use read::target_database;
 pub use report::{Outcome, Report};
 use run::Run;
 
@@ -104,15 +107,6 @@ impl Publisher {
         Ok(reading)
     }
 
-    /// Reads as `publish` would, and writes nothing.
-    #[cfg(feature = "cli")]
-    pub async fn preview<'a>(&'a self, job: &'a Job) -> Result<Preview<'a>> {
-        let mut books = Books::look_at(self.ledger.as_ref(), job).await?;
-        let reading = self.read(job, &mut books).await?;
-        books.count_others(job).await?;
-        Ok(Preview { job, reading, books })
-    }
-
     /// Only the worker can come back later.
     fn spare_quota(&self, job: &Job) -> Result<()> {
         if job.queued_at.is_some() && self.fivetran.is_quota_low() {
@@ -120,24 +114,5 @@ impl Publisher {
                 .fault("put off: under a fifth of Fivetran's hourly quota is left"));
         }
         Ok(())
-    }
-}
-
-#[cfg(feature = "cli")]
-pub struct Preview<'a> {
-    job: &'a Job,
-    pub reading: Reading,
-    books: Books<'a>,
-}
-
-#[cfg(feature = "cli")]
-impl Preview<'_> {
-    /// The ledger's side: its records, and what others use of the budgets.
-    pub fn situation(&self) -> crate::lineage::plan::Situation<'_> {
-        self.books.situation(self.job)
-    }
-
-    pub fn plan(&self) -> Plan<'_> {
-        plan(&self.reading, self.situation())
     }
 }

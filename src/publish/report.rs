@@ -81,6 +81,15 @@ impl Report {
         self.skips.extend(held.map(|record| Reason::RemovalHeld.of(&record.edge)));
     }
 
+    /// One report for a run and its continuation, which repeats some of its skips.
+    pub fn followed_by(mut self, next: Self) -> Self {
+        self.skips.extend(next.skips);
+        self.skips.sort();
+        self.skips.dedup();
+        let (sent, removed) = (self.sent + next.sent, self.removed + next.removed);
+        Self { sent, removed, outcome: next.outcome, usage: next.usage, ..self }
+    }
+
     pub fn count(&self, reason: Reason) -> usize {
         self.skips.iter().filter(|skip| skip.reason == reason).count()
     }

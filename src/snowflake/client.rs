@@ -16,6 +16,8 @@ pub struct Snowflake {
     pub account: Account,
     pub sign_in: SignIn,
     pub concurrency: usize,
+    /// For SQL, as Snowflake stores its name. Without one, the user's default.
+    pub warehouse: Option<String>,
 }
 
 /// The calls of one run, which share its deadline, its throttle and what they learn of the account.

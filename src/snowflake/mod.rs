@@ -1,10 +1,11 @@
-//! Snowflake's REST API: signing in, and the external lineage endpoint.
+//! Snowflake's REST API: signing in, the external lineage endpoint, and SQL.
 
 mod client;
 mod key_pair;
 mod lineage;
 mod read_back;
 mod sign_in;
+pub mod sql;
 
 pub use client::{Session, Snowflake};
 pub use lineage::{Posted, Removed};

@@ -1,0 +1,194 @@
+//! Snowflake's SQL API: one statement in, its rows out.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Session;
+use crate::fault::{Kind, Result};
+use crate::http::{Call, Method, Reply};
+
+/// For one partition, unpacked.
+const LARGEST_PARTITION: usize = 64 << 20;
+const MOST_ROWS: usize = 1_000_000;
+const FIRST_POLL: Duration = Duration::from_millis(25);
+const SLOWEST_POLL: Duration = Duration::from_secs(2);
+const REMEDY: &str = "check that the user's default role may use the SQL API";
+
+/// Text as a string literal. In Snowflake a backslash escapes too.
+pub fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
+}
+
+/// Snowflake took the statement, and it failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SqlError {
+    pub code: String,
+    pub sql_state: String,
+    pub message: String,
+}
+
+impl SqlError {
+    /// Snowflake does not tell an object that is missing from one that the role cannot see.
+    pub fn is_unknown_object(&self) -> bool {
+        self.code == "002003"
+            || self.code == "002043"
+            || self.sql_state == "02000"
+            || self.sql_state == "42S02"
+    }
+
+    pub fn lacks_warehouse(&self) -> bool {
+        self.code == "000606" || self.sql_state == "57P03"
+    }
+}
+
+impl fmt::Display for SqlError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SQL error {} (state {}): {}", self.code, self.sql_state, self.message)
+    }
+}
+
+type Cells = Vec<Option<String>>;
+
+#[derive(Debug)]
+pub struct Rows {
+    columns: Vec<String>,
+    cells: Vec<Cells>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    columns: &'a [String],
+    cells: &'a Cells,
+}
+
+impl Rows {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
+        self.cells.iter().map(|cells| Row { columns: &self.columns, cells })
+    }
+}
+
+impl<'a> Row<'a> {
+    /// By name in any case, since accounts differ in their columns. `None` for NULL, or no such column.
+    pub fn get(self, column: &str) -> Option<&'a str> {
+        self.cells.get(self.columns.iter().position(|name| name.eq_ignore_ascii_case(column))?)?.as_deref()
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    statement_handle: Option<String>,
+    sql_state: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ResultSet {
+    statement_handle: Option<String>,
+    result_set_meta_data: Layout,
+    data: Vec<Cells>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Layout {
+    row_type: Vec<Named>,
+    #[serde(default)]
+    partition_info: Vec<serde::de::IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Partition {
+    data: Vec<Cells>,
+}
+
+impl Session<'_> {
+    pub async fn query(&self, statement: &str) -> Result<std::result::Result<Rows, SqlError>> {
+        let mut body =
+            json!({"statement": statement, "timeout": self.deadline.time_to_begin().as_secs().max(1)});
+        if let Some(warehouse) = &self.snowflake.warehouse {
+            body["warehouse"] = json!(warehouse);
+        }
+        // With its id and `retry`, a request that is sent again does not run again. Without `async`, Snowflake
+        // would hold it open for longer than a call may take.
+        let id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_be_bytes()).into_uuid().to_string();
+        let submit = self.statements(Method::POST, &[])?.query(&[
+            ("requestId", &id),
+            ("retry", "true"),
+            ("async", "true"),
+        ]);
+        let mut reply = self.send(&submit.json(&body)?).await?;
+        if reply.status.as_u16() == 202 {
+            reply = self.wait_for(&reply.json::<Status>()?.statement_handle.unwrap_or_default()).await?;
+        }
+        match reply.status.as_u16() {
+            200 => self.collect(reply.json()?).await.map(Ok),
+            422 => {
+                self.throttle.excuse();
+                let sql_state =
+                    reply.json::<Status>().ok().and_then(|status| status.sql_state).unwrap_or_default();
+                Ok(Err(SqlError { code: reply.code, sql_state, message: reply.message }))
+            }
+            _ => Err(reply.unexpected(REMEDY)),
+        }
+    }
+
+    /// At the deadline Snowflake ends the statement itself, by the `timeout` that it was given.
+    async fn wait_for(&self, handle: &str) -> Result<Reply> {
+        let (poll, mut pause) = (self.statements(Method::GET, &[handle])?, FIRST_POLL);
+        loop {
+            self.deadline.pause(pause).await;
+            pause = (pause * 2).min(SLOWEST_POLL);
+            match self.send(&poll).await {
+                Ok(reply) if reply.status.as_u16() == 202 => {}
+                // Here a 429 means "still running".
+                Err(fault) if fault.kind == Kind::RateLimited && self.throttle.halted().is_none() => {
+                    self.throttle.excuse()
+                }
+                done => return done,
+            }
+        }
+    }
+
+    async fn collect(&self, first: ResultSet) -> Result<Rows> {
+        let ResultSet { statement_handle, result_set_meta_data: layout, data: mut cells } = first;
+        let handle = statement_handle.unwrap_or_default();
+        for partition in 1..layout.partition_info.len() {
+            if cells.len() > MOST_ROWS {
+                return Err(Kind::Passing.fault(format!("Snowflake's answer has more than {MOST_ROWS} rows")));
+            }
+            let call =
+                self.statements(Method::GET, &[&handle])?.query(&[("partition", &partition.to_string())]);
+            let reply = self.send(&call).await?;
+            if reply.status.as_u16() != 200 {
+                return Err(reply.unexpected(REMEDY));
+            }
+            cells.extend(reply.json::<Partition>()?.data);
+        }
+        Ok(Rows { columns: layout.row_type.into_iter().map(|column| column.name).collect(), cells })
+    }
+
+    fn statements(&self, method: Method, path: &[&str]) -> Result<Call> {
+        self.call(method, &[&["statements"], path].concat(), LARGEST_PARTITION)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_and_backslashes_cannot_end_a_literal() {
+        assert_eq!(literal(r"it's"), r"'it''s'");
+        assert_eq!(literal(r"a\"), r"'a\\'");
+        assert_eq!(literal(r"\'); DROP TABLE t; --"), r"'\\''); DROP TABLE t; --'");
+    }
+}
