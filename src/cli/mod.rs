@@ -2,6 +2,7 @@
 
 mod connections;
 mod context;
+mod each_edge;
 mod output;
 mod plan;
 mod remove;

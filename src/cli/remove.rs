@@ -2,21 +2,17 @@
 
 use std::io::{IsTerminal, Write};
 
-use futures_util::{StreamExt, stream};
 use serde::Serialize;
 
 use super::connections::{Named, title};
 use super::output::Format;
 use super::output::text::{self, counted, safe};
-use super::{Context, Result, Stop, Verdict, sync};
+use super::{Context, Result, Stop, Verdict, each_edge, sync};
 use crate::aws::ledger::Ledger;
 use crate::lineage::plan::Policy;
 use crate::lineage::{Dataset, Edge, Extent, Reading, Reason, Skip, TableName};
 use crate::publish::Publisher;
-use crate::snowflake::Removed;
-
-/// Edges removed under one deadline.
-const EDGES_PER_ROUND: usize = 200;
+use crate::snowflake::{Removed, Session};
 
 /// Remove the edges of some connections or of all, or one edge by its two ends
 ///
@@ -159,7 +155,7 @@ impl Removal {
         let mut edges = Vec::new();
         for it in &choice.connections {
             match publisher.reading(&context.job(&it.id, publisher.settings.policy)).await {
-                Ok(reading) => edges.extend(reading.wanted.into_iter().map(|wanted| wanted.edge)),
+                Ok(reading) => edges.extend(reading.into_edges()),
                 Err(fault) => self.errors.push(format!("{}: {fault}", title(&it.id, &it.name))),
             }
         }
@@ -169,24 +165,14 @@ impl Removal {
     }
 
     async fn remove(&mut self, edges: &[Edge], publisher: &Publisher, context: &Context) {
-        for edges in edges.chunks(EDGES_PER_ROUND) {
-            let deadline = context.deadline();
-            let session = &publisher.snowflake.session(&deadline);
-            let remove = async |edge| (edge, session.remove(edge).await);
-            let mut answers = stream::iter(edges).map(remove).buffered(publisher.settings.concurrency);
-            while let Some((edge, answer)) = answers.next().await {
-                match answer {
-                    Ok(Removed::Gone) => self.removed += 1,
-                    Ok(Removed::Refused(cause)) => {
-                        self.skips.push(Reason::RemovalRefused.of(edge).because(cause))
-                    }
-                    Err(fault) if fault.ends_the_run() || session.throttle.halted().is_some() => {
-                        return self.errors.push(fault.to_string());
-                    }
-                    Err(fault) => self.errors.push(format!("{edge}: {fault}")),
-                }
-            }
-        }
+        let take = |edge: &Edge, answer| match answer {
+            Ok(Removed::Gone) => self.removed += 1,
+            Ok(Removed::Refused(cause)) => self.skips.push(Reason::RemovalRefused.of(edge).because(cause)),
+            Err(fault) => self.errors.push(format!("{edge}: {fault}")),
+        };
+        let remove = async |session: &Session, edge: &Edge| session.remove(edge).await;
+        let ended = each_edge::ask(context, &publisher.snowflake, edges, remove, take).await;
+        self.errors.extend(ended.err().map(|fault| fault.to_string()));
     }
 
     fn as_text(&self) -> String {

@@ -1,20 +1,14 @@
 //! `verify`: read the edges back, since a 200 from Snowflake does not prove that one is there.
 
-use std::collections::BTreeSet;
-
-use futures_util::{StreamExt, stream};
 use serde::Serialize;
 
 use super::connections::{Chosen, Named, title};
 use super::output::text::{self, BAD, BOLD, WARNING, counted, paint, safe};
 use super::output::{self, Format};
-use super::{Context, Result, Verdict};
+use super::{Context, Result, Verdict, each_edge};
 use crate::lineage::{Edge, Extent, Skip};
 use crate::publish::Publisher;
-use crate::snowflake::Presence;
-
-/// Edges asked for under one deadline.
-const EDGES_PER_ROUND: usize = 500;
+use crate::snowflake::{Presence, Session};
 
 /// Read the edges back from Snowflake, and name those that are missing
 #[derive(clap::Args)]
@@ -65,26 +59,15 @@ impl Verified {
         if reading.extent != Extent::Whole {
             self.skips = reading.skips.iter().filter(|skip| !skip.reason.is_routine()).cloned().collect();
         }
-        let distinct: BTreeSet<&Edge> = reading.wanted.iter().map(|wanted| &wanted.edge).collect();
         let mut first_fault = None;
-        for edges in Vec::from_iter(distinct).chunks(EDGES_PER_ROUND) {
-            let deadline = context.deadline();
-            let session = &publisher.snowflake.session(&deadline);
-            let ask = async |edge| (edge, session.presence(edge).await);
-            let mut answers =
-                stream::iter(edges.iter().copied()).map(ask).buffered(publisher.settings.concurrency);
-            while let Some((edge, presence)) = answers.next().await {
-                match presence {
-                    Ok(Presence::Present) => self.present += 1,
-                    Ok(Presence::Absent) => self.missing.push(edge.clone()),
-                    Ok(Presence::Unknown) => self.unverified += 1,
-                    Err(fault) if fault.ends_the_run() || session.throttle.halted().is_some() => {
-                        return Err(fault);
-                    }
-                    Err(fault) => _ = first_fault.get_or_insert(fault),
-                }
-            }
-        }
+        let take = |edge: &Edge, presence| match presence {
+            Ok(Presence::Present) => self.present += 1,
+            Ok(Presence::Absent) => self.missing.push(edge.clone()),
+            Ok(Presence::Unknown) => self.unverified += 1,
+            Err(fault) => _ = first_fault.get_or_insert(fault),
+        };
+        let presence = async |session: &Session, edge: &Edge| session.presence(edge).await;
+        each_edge::ask(context, &publisher.snowflake, &reading.into_edges(), presence, take).await?;
         first_fault.map_or(Ok(()), Err)
     }
 }

@@ -12,12 +12,15 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use lambda_runtime::{Context, LambdaEvent, service_fn};
+use lambda_runtime::{Context, Diagnostic, LambdaEvent, service_fn};
+use serde::Serialize;
+use serde_json::Value;
 use tracing::Level;
 
 use crate::aws::Aws;
 use crate::config::{Settings, Variables};
 use crate::deadline::Deadline;
+use crate::fault::Fault;
 use crate::logging;
 use webhook::Webhook;
 use worker::Worker;
@@ -48,28 +51,32 @@ async fn serve(variables: &Variables) -> Result<(), lambda_runtime::Error> {
     metrics::name_function(variables.get("AWS_LAMBDA_FUNCTION_NAME").unwrap_or_default());
     if variables.get("_HANDLER") == Some("worker") {
         let worker = &Worker::new(settings, &aws).await?;
-        let handle = |event: LambdaEvent<_>| async move {
-            worker.handle(event.payload, &deadline(&event.context)).await
-        };
-        is_hosted(variables)?;
-        lambda_runtime::run(service_fn(async |event| handle(event).await.map_err(|fault| fault.to_string())))
-            .await
+        host(variables, async |event, deadline| worker.handle(event, &deadline).await).await
     } else {
         let webhook = &Webhook::new(settings, &aws).await?;
-        let handle = |event: LambdaEvent<_>| async move {
-            let answer = webhook.handle(gateway::request(event.payload), deadline(&event.context)).await;
-            Ok::<_, String>(gateway::response(answer))
-        };
-        is_hosted(variables)?;
-        lambda_runtime::run(service_fn(handle)).await
+        host(variables, async |event, deadline| {
+            Ok(gateway::response(webhook.handle(gateway::request(event), deadline).await))
+        })
+        .await
     }
 }
 
-/// The runtime would panic without it.
-fn is_hosted(variables: &Variables) -> Result<(), &'static str> {
-    let remedy =
-        "AWS_LAMBDA_RUNTIME_API is not set; this program runs in Lambda, or under `cargo lambda watch`";
-    variables.get("AWS_LAMBDA_RUNTIME_API").map(drop).ok_or(remedy)
+async fn host<T: Serialize>(
+    variables: &Variables,
+    handle: impl AsyncFn(Value, Deadline) -> Result<T, Fault>,
+) -> Result<(), lambda_runtime::Error> {
+    // The runtime would panic without it.
+    variables.get("AWS_LAMBDA_RUNTIME_API").ok_or(
+        "AWS_LAMBDA_RUNTIME_API is not set; this program runs in Lambda, or under `cargo lambda watch`",
+    )?;
+    let invoke = async |event: LambdaEvent<Value>| {
+        let failure = |fault: Fault| Diagnostic {
+            error_type: format!("{:?}", fault.kind),
+            error_message: fault.to_string(),
+        };
+        handle(event.payload, deadline(&event.context)).await.map_err(failure)
+    };
+    lambda_runtime::run(service_fn(&invoke)).await
 }
 
 fn deadline(context: &Context) -> Deadline {

@@ -1,5 +1,6 @@
 //! What should be in the graph, according to one read of a connection or an app.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -64,6 +65,11 @@ impl Reading {
     /// A read that ended early, for the reason given.
     pub fn nothing(name: &str, extent: Extent, skip: Skip) -> Self {
         Self { name: name.to_owned(), skips: vec![skip], extent, ..Self::default() }
+    }
+
+    /// Sorted, and each once: several tables can give the same edge.
+    pub fn into_edges(self) -> Vec<Edge> {
+        self.wanted.into_iter().map(|wanted| wanted.edge).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn lacks_columns(&self) -> bool {
