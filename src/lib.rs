@@ -5,6 +5,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `lambda`, `cli` | The handlers; a file per command. Neither imports the other |
+//! | `app` | The edges of a Next.js app, from its TypeScript and its SQL |
 //! | `publish` | One connection's read → plan → apply |
 //! | `config`, `logging` | Settings, read once; log lines |
 //! | `fivetran`, `snowflake` | Each vendor's client and vocabulary |
@@ -18,6 +19,8 @@
 // Shared modules have parts that only the command calls. The build with it still finds what is really dead.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "cli")]
+mod app;
 mod aws;
 #[cfg(feature = "cli")]
 mod cli;

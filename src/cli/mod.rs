@@ -1,5 +1,6 @@
 //! The command: a file for each subcommand, over the same settings and the same `publish` as the Lambda.
 
+mod app;
 mod connections;
 mod context;
 mod each_edge;
@@ -40,6 +41,7 @@ enum Command {
     Verify(verify::Arguments),
     Status(status::Arguments),
     Remove(remove::Arguments),
+    App(app::Arguments),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -109,6 +111,7 @@ async fn run(Arguments { command, settings }: Arguments) -> Result<Verdict> {
         Command::Verify(arguments) => verify::run(arguments, &context).await,
         Command::Status(arguments) => status::run(arguments, &context).await,
         Command::Remove(arguments) => remove::run(arguments, &context).await,
+        Command::App(arguments) => app::run(arguments, &context).await,
         Command::Completions { .. } => Ok(Verdict::Clean),
     }
 }

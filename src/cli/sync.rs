@@ -95,13 +95,21 @@ pub async fn publish_all(
 
 impl Runs {
     pub fn print(&self, format: Format, context: &Context) -> Result<Verdict> {
+        format.print(&self.as_json(), |_| self.as_text())?;
+        self.verdict(context)
+    }
+
+    pub fn as_json(&self) -> Value {
         let with_skips = |report: &Report| {
             let mut summary = report.summary();
             summary["skips"] = json!(report.skips);
             summary
         };
         let connections: Vec<Value> = self.0.iter().map(with_skips).collect();
-        format.print(&json!({"connections": connections}), |_| self.as_text())?;
+        json!({"connections": connections})
+    }
+
+    pub fn verdict(&self, context: &Context) -> Result<Verdict> {
         if context.is_interrupted() {
             return Err(Stop::Failure(
                 "interrupted; what was done is recorded, so run it again to go on".into(),
@@ -113,7 +121,7 @@ impl Runs {
         Ok(Verdict::findings_if(self.0.iter().any(is_wrong)))
     }
 
-    fn as_text(&self) -> String {
+    pub fn as_text(&self) -> String {
         let row = |it: &Report| {
             let [sent, removed, unchanged, columns] =
                 [it.sent, it.removed, it.unchanged, it.usage.columns].map(|n| n.to_string());

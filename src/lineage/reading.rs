@@ -15,6 +15,8 @@ pub struct Reading {
     pub wanted: Vec<Wanted>,
     pub skips: Vec<Skip>,
     pub extent: Extent,
+    /// The items with these `schema`s were read in part, whatever the extent: none of them is removed.
+    pub partly_read: BTreeSet<String>,
     /// Of the targets' tables and columns.
     pub casing: Casing,
     /// The source has a proper name, but the settings that give it are hidden.
@@ -59,6 +61,8 @@ pub enum Columns {
     Refused { entry: String },
     /// The complete list, sorted.
     Read { entry: String, list: Vec<ColumnEdge> },
+    /// A part of the list, sorted: those that the ledger remembers stand beside it.
+    AtLeast { list: Vec<ColumnEdge> },
 }
 
 impl Reading {

@@ -82,7 +82,8 @@ impl Reason {
             }
             Self::Rejected => "Snowflake rejected the event; if the account holds 20,000 edges, remove some",
             Self::RemovalHeld => {
-                "a mass removal is held; if it is right, run `fivetran-lineage sync CONNECTION --confirm-removals`"
+                "a mass removal is held; if it is right, run `fivetran-lineage sync CONNECTION --confirm-removals` \
+                 (for an app, `app sync DIR --confirm-removals`)"
             }
             Self::RemovalRefused => {
                 "Snowflake did not remove the edge; grant DELETE LINEAGE on the account to the user's default role"

@@ -2,7 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::UNKNOWN;
+use super::HOLE;
 
 /// In order of precedence.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,9 +39,9 @@ impl<'p> Router<'p> {
 
     pub fn find(&self, url: &str) -> Target<'p> {
         let url = url.split(['?', '#']).next().unwrap_or_default();
-        if let Some(rest) = url.strip_prefix(UNKNOWN) {
+        if let Some(rest) = url.strip_prefix(HOLE) {
             // An unknown origin may be another service, whatever path follows it.
-            let may_be_ours = rest.contains("api/") || rest.chars().all(|c| c == UNKNOWN || c == '/');
+            let may_be_ours = rest.contains("api/") || rest.chars().all(|c| c == HOLE || c == '/');
             return if may_be_ours { Target::Unknown } else { Target::Elsewhere };
         }
         let Some(path) = own_path(url) else { return Target::Elsewhere };
@@ -50,8 +50,8 @@ impl<'p> Router<'p> {
         match self.routes.iter().find(|(pattern, _)| serves(pattern, &asked)) {
             Some((_, path)) => Target::Route(path),
             None => match asked.first() {
-                Some(first) if *first != "api" && !first.contains(UNKNOWN) => Target::Elsewhere,
-                Some(_) if path.contains(UNKNOWN) => Target::Unknown,
+                Some(first) if *first != "api" && !first.contains(HOLE) => Target::Elsewhere,
+                Some(_) if path.contains(HOLE) => Target::Unknown,
                 Some(_) => Target::Missing,
                 None => Target::Elsewhere,
             },

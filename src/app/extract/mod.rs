@@ -20,8 +20,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::thread;
 
-/// Stands in a statement's text for a fragment that cannot be known.
-pub const UNKNOWN: char = '\u{FFFC}';
+use super::HOLE;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct App {
@@ -53,6 +52,8 @@ pub struct Endpoint {
 pub struct Route {
     pub endpoint: Endpoint,
     pub statements: Vec<Statement>,
+    /// It may run more SQL than its statements, for a reason that is reported.
+    pub has_unknown_sql: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -62,6 +63,9 @@ pub struct Page {
     pub routes: Vec<Endpoint>,
     /// What its server components and actions run themselves.
     pub statements: Vec<Statement>,
+    pub has_unknown_sql: bool,
+    /// It may call more routes than these, for a reason that is reported.
+    pub has_unknown_requests: bool,
 }
 
 /// One text that a query call can be given. Its file and line are where the text begins.
@@ -70,7 +74,7 @@ pub struct Statement {
     pub file: String,
     pub line: usize,
     pub text: String,
-    /// One for each [`UNKNOWN`] in the text, in order.
+    /// One for each [`HOLE`] in the text, in order.
     pub holes: Vec<Hole>,
 }
 

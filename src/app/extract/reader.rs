@@ -10,7 +10,7 @@ use super::eval::{Reached, Request, reach};
 use super::matching::{Router, Target};
 use super::resolve::read_json;
 use super::sources::Sources;
-use super::{App, Endpoint, Page, Route, UNKNOWN, tree};
+use super::{App, Endpoint, HOLE, Page, Route, tree};
 
 const METHODS: [&str; 7] = ["DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT"];
 /// What Next.js calls in a page or layout file.
@@ -34,7 +34,7 @@ pub fn read(dir: &Path, vars: &BTreeMap<String, String>) -> Result<App, String> 
     let mut sources = Sources::new(&allocator, &root);
     let tree = tree::walk(&app, &mut sources);
 
-    let mut routes = BTreeMap::new();
+    let mut routes: BTreeMap<Endpoint, Reached> = BTreeMap::new();
     let mut unread = BTreeSet::new();
     for (path, files) in &tree.routes {
         for file in files {
@@ -45,7 +45,7 @@ pub fn read(dir: &Path, vars: &BTreeMap<String, String>) -> Result<App, String> 
             for method in METHODS {
                 if let Some(reached) = reach(&mut sources, vars, file, method) {
                     let endpoint = Endpoint { path: path.clone(), method };
-                    routes.entry(endpoint).or_insert_with(BTreeSet::new).extend(reached.statements);
+                    routes.entry(endpoint).or_default().absorb(reached);
                 }
             }
         }
@@ -58,16 +58,23 @@ pub fn read(dir: &Path, vars: &BTreeMap<String, String>) -> Result<App, String> 
     let mut pages = Vec::new();
     for (path, files) in &tree.pages {
         let (mut endpoints, mut statements) = (BTreeSet::new(), BTreeSet::new());
+        let (mut has_unknown_sql, mut has_unknown_requests) = (false, false);
         for file in files {
             let Some(reached) = rendered.entry(file).or_insert_with(|| render(&mut sources, vars, file))
             else {
                 continue;
             };
             statements.extend(reached.statements.iter().cloned());
+            has_unknown_sql |= reached.has_unknown_sql || reached.has_unknown_import;
+            has_unknown_requests |= reached.has_unknown_import;
             for request in &reached.requests {
                 match served.endpoint(request) {
                     Ok(endpoint) => endpoints.extend(endpoint),
-                    Err(message) => sources.report(request.site, message, false),
+                    Err(Unserved::Missing(message)) => sources.report(request.site, message, false),
+                    Err(Unserved::Unknown(message)) => {
+                        sources.report(request.site, message, false);
+                        has_unknown_requests = true;
+                    }
                 }
             }
         }
@@ -75,11 +82,16 @@ pub fn read(dir: &Path, vars: &BTreeMap<String, String>) -> Result<App, String> 
             path: path.clone(),
             routes: Vec::from_iter(endpoints),
             statements: Vec::from_iter(statements),
+            has_unknown_sql,
+            has_unknown_requests,
         });
     }
 
-    let routes =
-        routes.into_iter().map(|(endpoint, found)| Route { endpoint, statements: Vec::from_iter(found) });
+    let routes = routes.into_iter().map(|(endpoint, found)| Route {
+        endpoint,
+        statements: Vec::from_iter(found.statements),
+        has_unknown_sql: found.has_unknown_sql || found.has_unknown_import,
+    });
     Ok(App { name, routes: routes.collect(), pages, problems: Vec::from_iter(sources.problems) })
 }
 
@@ -97,10 +109,16 @@ fn render(sources: &mut Sources, vars: &BTreeMap<String, String>, file: &Path) -
     let file = sources.entry(file)?;
     let mut all = Reached::default();
     for reached in PAGE_EXPORTS.into_iter().filter_map(|export| reach(sources, vars, file, export)) {
-        all.statements.extend(reached.statements);
-        all.requests.extend(reached.requests);
+        all.absorb(reached);
     }
     Some(all)
+}
+
+/// Why a request has no handler, with the message for it.
+enum Unserved {
+    Missing(String),
+    /// It may have one.
+    Unknown(String),
 }
 
 struct Served<'p> {
@@ -112,27 +130,30 @@ struct Served<'p> {
 
 impl Served<'_> {
     /// The handler that answers a request, if the request is for this app; or the problem with it.
-    fn endpoint(&self, request: &Request) -> Result<Option<Endpoint>, String> {
-        let url = || request.url.replace(UNKNOWN, "${…}");
+    fn endpoint(&self, request: &Request) -> Result<Option<Endpoint>, Unserved> {
+        let url = || request.url.replace(HOLE, "${…}");
         let path = match self.router.find(&request.url) {
             Target::Route(path) if !self.unread.contains(path) => path,
             Target::Route(_) | Target::Elsewhere => return Ok(None),
             Target::Missing => {
-                return Err(format!("no route serves `{}`; correct the path or add the route", url()));
+                return Err(Unserved::Missing(format!(
+                    "no route serves `{}`; correct the path or add the route",
+                    url()
+                )));
             }
             Target::Unknown => {
-                return Err(format!(
+                return Err(Unserved::Unknown(format!(
                     "cannot tell which route serves `{}`; write the path out, or give its unknown part with \
                      --var NAME=VALUE (an empty value for the app's own origin)",
                     url()
-                ));
+                )));
             }
         };
         let Some(asked) = &request.method else {
-            return Err(format!(
+            return Err(Unserved::Unknown(format!(
                 "cannot tell the method of the request to `{}`; write the method out",
                 url()
-            ));
+            )));
         };
         // Next.js answers HEAD with the GET handler when there is no other.
         let methods = [asked.as_str(), if asked == "HEAD" { "GET" } else { asked }];
@@ -140,9 +161,9 @@ impl Served<'_> {
             methods.into_iter().filter_map(|asked| METHODS.into_iter().find(|method| *method == asked));
         let mut endpoints = known.map(|method| Endpoint { path: path.into(), method });
         match endpoints.find(|endpoint| self.endpoints.contains(endpoint)) {
-            None => {
-                Err(format!("the route {path} exports no {asked}; correct the method or add the handler"))
-            }
+            None => Err(Unserved::Missing(format!(
+                "the route {path} exports no {asked}; correct the method or add the handler"
+            ))),
             found => Ok(found),
         }
     }

@@ -40,7 +40,7 @@ pub fn walk(app: &Path, sources: &mut Sources) -> Tree {
         if entry.depth() > 0 && entry.path_is_symlink() && file.is_dir() {
             let message =
                 "links to folders are not followed; move the folder here if it holds routes or pages";
-            sources.report_file(file, 1, message.into(), false);
+            sources.report_file(file, 1, message.into(), true);
             continue;
         }
         let (Some(folder), Some(role)) = (file.parent(), role(&entry)) else { continue };

@@ -29,14 +29,12 @@ mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::HOLE;
 use crate::lineage::TableName;
 use analyser::Analyser;
 use problem::Cause;
 pub use problem::Problem;
 use text::Text;
-
-/// Stands in the SQL for a fragment that only run time knows.
-pub const HOLE: char = '\u{FFFC}';
 
 /// Each table's columns in their order, named as Snowflake stores them.
 pub type Catalog = BTreeMap<TableName, Vec<String>>;

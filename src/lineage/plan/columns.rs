@@ -1,5 +1,6 @@
 //! Which columns an edge carries, and when to ask Fivetran for them again.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Candidate, Plan, Situation};
@@ -57,6 +58,12 @@ pub(super) fn settle(
                 at: situation.now,
                 lacking,
             });
+        }
+        Columns::AtLeast { list } => {
+            let by_ends: BTreeMap<_, _> =
+                record.columns.iter().chain(list).map(|it| (it.ends(), it)).collect();
+            let all: Vec<ColumnEdge> = by_ends.into_values().cloned().collect();
+            admit(plan, record, &all, share);
         }
     }
 }

@@ -80,7 +80,7 @@ pub fn plan<'a>(reading: &'a Reading, situation: Situation) -> Plan<'a> {
     let Situation { records, policy, others, .. } = situation;
     let mut plan = Plan { usage: Usage::of(records), ..Plan::default() };
     let (candidates, is_partial) = candidates(reading, records, &mut plan.skips);
-    let stale = removals::stale(&candidates, records);
+    let stale = removals::stale(&candidates, records, &reading.partly_read);
     let may_remove = policy.prune && !is_partial;
 
     // A replacement inherits its predecessor's share of the budgets.

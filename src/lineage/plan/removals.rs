@@ -15,9 +15,16 @@ pub struct Removal {
     pub successor: Option<Digest>,
 }
 
-pub(super) fn stale(candidates: &[Candidate], records: &Records) -> Vec<Removal> {
+pub(super) fn stale(
+    candidates: &[Candidate],
+    records: &Records,
+    partly_read: &BTreeSet<String>,
+) -> Vec<Removal> {
     let wanted: BTreeSet<Digest> = candidates.iter().map(|candidate| candidate.key).collect();
-    let stale: Vec<_> = records.iter().filter(|(key, _)| !wanted.contains(key)).collect();
+    let stale: Vec<_> = records
+        .iter()
+        .filter(|(key, record)| !wanted.contains(key) && !partly_read.contains(&record.item.schema))
+        .collect();
     if stale.is_empty() {
         return Vec::new();
     }

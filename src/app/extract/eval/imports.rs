@@ -131,6 +131,7 @@ impl<'a> Walk<'a, '_> {
                 "cannot tell which file this imports; write its path out".into(),
                 false,
             );
+            self.reached.has_unknown_import = true;
             return self.runtime();
         };
         self.import(site.file, Import { specifier, name: None, span: site.span }, specifier)

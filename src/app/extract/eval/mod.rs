@@ -36,12 +36,23 @@ use self::object::{Object, ObjectId};
 use self::scope::{Scope, ScopeId};
 use self::value::Value;
 use super::sources::{FileId, Site, Sources};
-use super::{Statement, UNKNOWN, limits, module, sources};
+use super::{HOLE, Statement, limits, module, sources};
 
 #[derive(Default)]
 pub struct Reached {
     pub statements: BTreeSet<Statement>,
     pub requests: Vec<Request>,
+    pub has_unknown_sql: bool,
+    pub has_unknown_import: bool,
+}
+
+impl Reached {
+    pub fn absorb(&mut self, other: Self) {
+        self.statements.extend(other.statements);
+        self.requests.extend(other.requests);
+        self.has_unknown_sql |= other.has_unknown_sql;
+        self.has_unknown_import |= other.has_unknown_import;
+    }
 }
 
 pub struct Request {

@@ -213,7 +213,7 @@ impl<'a> Walk<'a, '_> {
                 Value::Object(id) => {
                     let mut entries = walk.entries(*id);
                     if walk.objects[*id].rest.is_some() {
-                        entries.push((super::UNKNOWN.into(), walk.runtime()));
+                        entries.push((super::HOLE.into(), walk.runtime()));
                     }
                     walk.pick(key, entries)
                 }

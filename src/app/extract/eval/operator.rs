@@ -100,8 +100,7 @@ impl<'a> Walk<'a, '_> {
         self.each(left, |walk, left| {
             walk.each(right, |walk, right| match (left, right) {
                 (Value::Unknown(unknown), other) | (other, Value::Unknown(unknown)) => {
-                    let constant =
-                        if other.is_nullish() { Some(super::UNKNOWN.into()) } else { other.as_key() };
+                    let constant = if other.is_nullish() { Some(super::HOLE.into()) } else { other.as_key() };
                     let Some(constant) = constant else { return walk.runtime() };
                     let fact = Fact::equal(unknown.id, &constant);
                     let sides = [

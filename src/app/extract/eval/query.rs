@@ -98,6 +98,7 @@ impl<'a> Walk<'a, '_> {
                     self.sources.hole(site).source
                 );
                 self.sources.report(site, message, false);
+                self.reached.has_unknown_sql = true;
             } else if !text.chars.trim().is_empty()
                 && self.spend(text.chars.len() / BYTES_PER_STEP + text.holes.len())
             {

@@ -119,7 +119,7 @@ impl<'a> Walk<'a, '_> {
             ("toLowerCase", _) => with(&text.chars.to_lowercase()),
             ("concat", _) => arguments.iter().fold(whole, |text, more| self.concat(&text, more, self.site)),
             ("startsWith", Some(start)) => {
-                let known = text.chars.split(super::UNKNOWN).next().unwrap_or_default();
+                let known = text.chars.split(super::HOLE).next().unwrap_or_default();
                 let is_decided =
                     text.holes.is_empty() || known.len() >= start.len() || !start.starts_with(known);
                 Value::Bool(is_decided.then(|| known.starts_with(start))?)

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::UNKNOWN;
+use super::HOLE;
 use super::sources::Site;
 
 #[derive(Clone)]
 pub struct Text {
     pub chars: String,
-    /// The expression behind each [`UNKNOWN`].
+    /// The expression behind each [`HOLE`].
     pub holes: Vec<Site>,
     /// Where the text begins.
     pub site: Site,
@@ -17,11 +17,11 @@ pub struct Text {
 impl Text {
     pub fn known(chars: &str, site: Site) -> Self {
         // The app's own U+FFFC must not pass for a hole.
-        Self { chars: chars.replace(UNKNOWN, "\u{FFFD}"), holes: Vec::new(), site }
+        Self { chars: chars.replace(HOLE, "\u{FFFD}"), holes: Vec::new(), site }
     }
 
     pub fn hole(site: Site) -> Self {
-        Self { chars: UNKNOWN.into(), holes: vec![site], site }
+        Self { chars: HOLE.into(), holes: vec![site], site }
     }
 
     pub fn as_known(&self) -> Option<&str> {
@@ -29,7 +29,7 @@ impl Text {
     }
 
     pub fn is_wholly_unknown(&self) -> bool {
-        !self.holes.is_empty() && self.chars.chars().all(|c| c == UNKNOWN || c.is_whitespace())
+        !self.holes.is_empty() && self.chars.chars().all(|c| c == HOLE || c.is_whitespace())
     }
 
     pub fn push(&mut self, other: &Self) {
@@ -38,9 +38,9 @@ impl Text {
     }
 
     pub fn slice(&self, range: Range<usize>) -> Self {
-        let before = self.chars.get(..range.start).unwrap_or_default().matches(UNKNOWN).count();
+        let before = self.chars.get(..range.start).unwrap_or_default().matches(HOLE).count();
         let chars = self.chars.get(range).unwrap_or_default();
-        let holes = self.holes.iter().skip(before).take(chars.matches(UNKNOWN).count());
+        let holes = self.holes.iter().skip(before).take(chars.matches(HOLE).count());
         Self { chars: chars.into(), holes: holes.copied().collect(), site: self.site }
     }
 

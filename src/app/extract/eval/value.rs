@@ -6,7 +6,7 @@ use super::guard::Guard;
 use super::object::ObjectId;
 use super::sources::FileId;
 use super::text::Text;
-use super::{UNKNOWN, Walk};
+use super::{HOLE, Walk};
 
 #[derive(Clone)]
 pub enum Value<'a> {
@@ -52,7 +52,7 @@ impl<'a> Value<'a> {
             Self::Undefined | Self::Null | Self::Absent => Some(false),
             Self::Bool(value) => Some(*value),
             Self::Number(number) => Some(*number != 0.0 && !number.is_nan()),
-            Self::Text(text) if text.chars.chars().any(|c| c != UNKNOWN) => Some(true),
+            Self::Text(text) if text.chars.chars().any(|c| c != HOLE) => Some(true),
             Self::Text(text) => text.chars.is_empty().then_some(false),
             Self::Object(_) | Self::Namespace(_) => Some(true),
             Self::Unknown(_) | Self::OneOf(_) => None,

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::{App, Statement, UNKNOWN, extract};
+use super::{App, HOLE, Statement, extract};
 
 const ROUTE: &str = "app/api/x/route.ts";
 const PAGE: &str = "app/page.tsx";
@@ -81,9 +81,8 @@ impl Project {
 /// Sorted, with each hole shown as `<its source>`.
 fn texts<'s>(statements: impl IntoIterator<Item = &'s Statement>) -> Vec<String> {
     let shown = statements.into_iter().map(|statement| {
-        assert_eq!(statement.text.matches(UNKNOWN).count(), statement.holes.len());
-        let show =
-            |text: String, hole: &super::Hole| text.replacen(UNKNOWN, &format!("<{}>", hole.source), 1);
+        assert_eq!(statement.text.matches(HOLE).count(), statement.holes.len());
+        let show = |text: String, hole: &super::Hole| text.replacen(HOLE, &format!("<{}>", hole.source), 1);
         statement.holes.iter().fold(statement.text.clone(), show)
     });
     let mut shown: Vec<_> = shown.collect();

@@ -52,7 +52,7 @@ fn statements_and_holes_say_where_they_are() {
         )
         .clean();
     let statement = &app.routes[0].statements[0];
-    assert_eq!(statement.text, format!("SELECT '\u{FFFD}'\n FROM {UNKNOWN}\n WHERE a = '{UNKNOWN}'"));
+    assert_eq!(statement.text, format!("SELECT '\u{FFFD}'\n FROM {HOLE}\n WHERE a = '{HOLE}'"));
     assert_eq!((statement.file.as_str(), statement.line), ("lib/find.ts", 2));
     let holes: Vec<_> = statement.holes.iter().map(|hole| (&*hole.source, &*hole.file, hole.line)).collect();
     assert_eq!(holes, [("r.table", "lib/find.ts", 3), ("r.a", "lib/find.ts", 4)]);
