@@ -18,7 +18,7 @@ use crate::fault::{Kind, Result};
 use crate::http::Patience;
 use crate::lineage::plan::Policy;
 use crate::lineage::source::Overrides;
-use crate::lineage::{Account, ConnectionRules, Rules, identifier};
+use crate::lineage::{Account, ConnectionRules, Rules};
 use crate::snowflake::SignInMethod;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -63,11 +63,11 @@ impl Settings {
                 |key| variables.get(key),
             ),
             sign_in_method: parsed(variables, "SNOWFLAKE_AUTH", values::sign_in_method)?,
-            warehouse: variables.get("SNOWFLAKE_WAREHOUSE").map(identifier::fold),
+            warehouse: parsed(variables, "SNOWFLAKE_WAREHOUSE", values::object_name)?,
             connection_ids: parsed(variables, "CONNECTOR_ID", values::ids)?.unwrap_or_default(),
             source_namespace: text("SOURCE_DB_HOST"),
             source_database: text("SOURCE_DB_NAME"),
-            target_database: variables.get("SNOWFLAKE_DATABASE").map(identifier::fold),
+            target_database: parsed(variables, "SNOWFLAKE_DATABASE", values::object_name)?,
             rules: parsed(variables, "LINEAGE_RULES", values::rules)?.unwrap_or_default(),
             queue_url: parsed(variables, "QUEUE_URL", values::queue_url)?,
             ledger_table: text("LEDGER_TABLE"),

@@ -26,6 +26,7 @@ fn a_bad_value_is_refused_with_its_name_and_what_is_accepted() {
     for (name, value, accepted) in [
         ("SNOWFLAKE_ACCOUNT", "xy12345.us-east-1", "CURRENT_ORGANIZATION_NAME()"),
         ("SNOWFLAKE_AUTH", "password", "token, key-pair or workload-identity"),
+        ("SNOWFLAKE_DATABASE", "raw.public", "one name"),
         ("CONCURRENCY", "0", "from 1 to 128"),
         ("REFRESH_AFTER", "24", "24h"),
         ("PRUNE", "maybe", "true or false"),

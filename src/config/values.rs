@@ -6,7 +6,7 @@ use std::time::Duration;
 use url::Url;
 
 use crate::http::is_safe;
-use crate::lineage::{Account, AccountError, Rules};
+use crate::lineage::{Account, AccountError, Rules, identifier};
 use crate::snowflake::SignInMethod;
 
 /// With more in flight, a run could not stop within 200 calls of an outage.
@@ -31,6 +31,14 @@ pub fn sign_in_method(value: &str) -> Parsed<SignInMethod> {
         "workload-identity" => Ok(SignInMethod::WorkloadIdentity),
         _ => Err("give token, key-pair or workload-identity".into()),
     }
+}
+
+/// As Snowflake stores it.
+pub fn object_name(value: &str) -> Parsed<String> {
+    let single = identifier::split(value).ok().and_then(|parts| <[String; 1]>::try_from(parts).ok());
+    single
+        .map(|[name]| name)
+        .ok_or_else(|| "give one name, in double quotes if it holds a dot or its case matters".into())
 }
 
 pub fn switch(value: &str) -> Parsed<bool> {
