@@ -159,6 +159,16 @@ impl Record {
         matches!(self.state, State::Unresolved(_))
     }
 
+    /// All that may be in Snowflake.
+    pub fn mappings(&self) -> impl Iterator<Item = &ColumnEdge> {
+        self.columns.iter().chain(&self.stale_columns)
+    }
+
+    pub fn has_mappings_beyond(&self, others: &[ColumnEdge]) -> bool {
+        let known: BTreeSet<_> = others.iter().map(ColumnEdge::ends).collect();
+        self.mappings().any(|column| !known.contains(&column.ends()))
+    }
+
     pub fn column_edges(&self) -> usize {
         self.columns.len() + self.stale_columns.len()
     }

@@ -36,6 +36,7 @@ pub enum Reason {
     ColumnsOverBudget,
     ColumnsUnread,
     ColumnsRejected,
+    ColumnsShared,
 }
 
 impl Reason {
@@ -95,6 +96,10 @@ impl Reason {
                 "the columns could not be read; the table keeps its edge, and a later sync asks again"
             }
             Self::ColumnsRejected => "the columns cannot be stored, so the table's edge goes without them",
+            Self::ColumnsShared => {
+                "another connection holds the same edge, so this one's column mappings stay until the edge goes; \
+                 to clear them, exclude the table in LINEAGE_RULES for one sync of each"
+            }
         }
     }
 }

@@ -1,12 +1,12 @@
 //! One run's view of the ledger. Without a ledger it starts empty and is thrown away.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::{Job, Outcome, Report};
 use crate::aws::ledger::{Lease, Ledger};
 use crate::fault::Result;
 use crate::lineage::plan::{Plan, Situation, plan};
-use crate::lineage::{Digest, Head, LastRun, Reading, Record, Records, Usage};
+use crate::lineage::{ColumnEdge, Digest, Head, LastRun, Reading, Record, Records, Usage};
 
 #[derive(Default)]
 pub struct Books<'a> {
@@ -130,8 +130,8 @@ impl<'a> Books<'a> {
         lease.write(stored, forgotten).await
     }
 
-    pub async fn held_by_others(&self, job: &Job) -> Result<BTreeSet<Digest>> {
-        let Some(ledger) = self.ledger else { return Ok(BTreeSet::new()) };
+    pub async fn held_by_others(&self, job: &Job) -> Result<BTreeMap<Digest, Vec<ColumnEdge>>> {
+        let Some(ledger) = self.ledger else { return Ok(BTreeMap::new()) };
         ledger.held_beside(&job.owner, &self.head.namespaces).await
     }
 

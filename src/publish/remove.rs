@@ -32,9 +32,14 @@ pub async fn all(
 
         // Asked after the marking: two connections that drop one edge together must not each leave it to the other.
         let shared = books.held_by_others(run.job).await?;
-        let records: Vec<_> = wave.iter().filter_map(|edge| books.records.get_key_value(edge)).collect();
+        // Mappings go only with their edge. Those that no other holder knows must stay on record until it does.
+        let (kept, records): (Vec<_>, Vec<_>) = (wave
+            .iter()
+            .filter_map(|edge| books.records.get_key_value(edge)))
+        .partition(|(key, record)| shared.get(key).is_some_and(|theirs| record.has_mappings_beyond(theirs)));
+        report.skips.extend(kept.iter().map(|(_, record)| Reason::ColumnsShared.of(&record.edge)));
         let remove = async |(key, record): (&Digest, &Record)| {
-            if shared.contains(key) {
+            if shared.contains_key(key) {
                 return Ok(Removed::Gone);
             }
             if refusals.get() >= MOST_REFUSALS {

@@ -14,7 +14,7 @@ use table::{Change, Key, Table};
 use super::Aws;
 use crate::fault::{Kind, Result};
 use crate::http::Patience;
-use crate::lineage::{Account, Digest, Head, Record, Records, State, Usage};
+use crate::lineage::{Account, ColumnEdge, Digest, Head, Record, Records, State, Usage};
 
 /// All heads share one partition, so that one query lists the connections and sums their usage.
 const HEADS: &str = "heads";
@@ -86,13 +86,22 @@ impl Ledger {
         Ok(records)
     }
 
-    /// The edges out of `namespaces` that others than `owner` hold, and are not removing themselves.
-    pub async fn held_beside(&self, owner: &str, namespaces: &BTreeSet<String>) -> Result<BTreeSet<Digest>> {
-        let mut held = BTreeSet::new();
+    /// The edges out of `namespaces` that others than `owner` hold, and are not removing themselves, each with the
+    /// column mappings that they have on record.
+    pub async fn held_beside(
+        &self,
+        owner: &str,
+        namespaces: &BTreeSet<String>,
+    ) -> Result<BTreeMap<Digest, Vec<ColumnEdge>>> {
+        let mut held = BTreeMap::<_, Vec<_>>::new();
         for (other, head) in self.heads().await? {
             if other != owner && !head.namespaces.is_disjoint(namespaces) {
-                let holding = |record: Record| (record.state != State::Removing).then(|| record.edge.key());
-                self.table.query(&edges_of(&other), |_, record| held.extend(holding(record))).await?;
+                let note = |_, record: Record| {
+                    if record.state != State::Removing {
+                        held.entry(record.edge.key()).or_default().extend(record.mappings().cloned());
+                    }
+                };
+                self.table.query(&edges_of(&other), note).await?;
             }
         }
         Ok(held)
