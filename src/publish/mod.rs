@@ -2,6 +2,8 @@
 
 mod books;
 mod columns;
+#[cfg(test)]
+mod histories;
 mod job;
 mod preview;
 mod read;
