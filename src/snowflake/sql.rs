@@ -15,6 +15,8 @@ const LARGEST_PARTITION: usize = 64 << 20;
 const MOST_ROWS: usize = 1_000_000;
 const FIRST_POLL: Duration = Duration::from_millis(25);
 const SLOWEST_POLL: Duration = Duration::from_secs(2);
+/// Its SQL state is that of an unknown object, which it must not be taken for.
+const STATEMENT_NOT_FOUND: &str = "000709";
 const REMEDY: &str = "check that the user's default role may use the SQL API";
 
 /// Text as a string literal. In Snowflake a backslash escapes too.
@@ -33,10 +35,20 @@ pub struct SqlError {
 impl SqlError {
     /// Snowflake does not tell an object that is missing from one that the role cannot see.
     pub fn is_unknown_object(&self) -> bool {
-        self.code == "002003"
-            || self.code == "002043"
-            || self.sql_state == "02000"
-            || self.sql_state == "42S02"
+        matches!(self.code.as_str(), "002003" | "002043")
+            || matches!(self.sql_state.as_str(), "02000" | "42S02")
+            || self.message.contains("does not exist or not authorized")
+    }
+
+    pub fn lacks_privilege(&self) -> bool {
+        self.sql_state == "42501"
+    }
+
+    /// The statement did not compile as written: a function lacks that parameter, say, or that value for it.
+    pub fn refuses_arguments(&self) -> bool {
+        (self.sql_state.starts_with("42") || self.sql_state == "22023")
+            && !self.is_unknown_object()
+            && !self.lacks_privilege()
     }
 
     pub fn lacks_warehouse(&self) -> bool {
@@ -65,6 +77,10 @@ pub struct Row<'a> {
 }
 
 impl Rows {
+    pub fn has_column(&self, column: &str) -> bool {
+        self.columns.iter().any(|name| name.eq_ignore_ascii_case(column))
+    }
+
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
         self.cells.iter().map(|cells| Row { columns: &self.columns, cells })
     }
@@ -95,6 +111,7 @@ struct ResultSet {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Layout {
+    num_rows: Option<usize>,
     row_type: Vec<Named>,
     #[serde(default)]
     partition_info: Vec<serde::de::IgnoredAny>,
@@ -127,11 +144,12 @@ impl Session<'_> {
         ]);
         let mut reply = self.send(&submit.json(&body)?).await?;
         if reply.status.as_u16() == 202 {
-            reply = self.wait_for(&reply.json::<Status>()?.statement_handle.unwrap_or_default()).await?;
+            let handle = reply.json::<Status>()?.statement_handle.ok_or_else(|| reply.unexpected(REMEDY))?;
+            reply = self.wait_for(&handle).await?;
         }
         match reply.status.as_u16() {
             200 => self.collect(reply.json()?).await.map(Ok),
-            422 => {
+            422 if reply.code != STATEMENT_NOT_FOUND => {
                 self.throttle.excuse();
                 let sql_state =
                     reply.json::<Status>().ok().and_then(|status| status.sql_state).unwrap_or_default();
@@ -172,6 +190,10 @@ impl Session<'_> {
                 return Err(reply.unexpected(REMEDY));
             }
             cells.extend(reply.json::<Partition>()?.data);
+        }
+        if let Some(announced) = layout.num_rows.filter(|announced| *announced != cells.len()) {
+            let cause = format!("Snowflake announced {announced} rows and sent {}; try again", cells.len());
+            return Err(Kind::Passing.fault(cause));
         }
         Ok(Rows { columns: layout.row_type.into_iter().map(|column| column.name).collect(), cells })
     }
