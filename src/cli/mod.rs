@@ -4,6 +4,7 @@ mod app;
 mod connections;
 mod context;
 mod each_edge;
+mod impact;
 mod output;
 mod plan;
 mod remove;
@@ -42,6 +43,7 @@ enum Command {
     Status(status::Arguments),
     Remove(remove::Arguments),
     App(app::Arguments),
+    Impact(impact::Arguments),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -112,6 +114,7 @@ async fn run(Arguments { command, settings }: Arguments) -> Result<Verdict> {
         Command::Status(arguments) => status::run(arguments, &context).await,
         Command::Remove(arguments) => remove::run(arguments, &context).await,
         Command::App(arguments) => app::run(arguments, &context).await,
+        Command::Impact(arguments) => impact::run(arguments, &context).await,
         Command::Completions { .. } => Ok(Verdict::Clean),
     }
 }

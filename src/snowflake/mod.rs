@@ -1,6 +1,8 @@
 //! Snowflake's REST API: signing in, the external lineage endpoint, and SQL.
 
 mod client;
+#[cfg(feature = "cli")]
+pub mod graph;
 mod key_pair;
 mod lineage;
 mod read_back;

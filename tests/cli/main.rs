@@ -1,8 +1,10 @@
 //! The real command, against the simulator and moto.
 
+mod impact;
 mod plan;
 mod remove;
 mod scenario;
 mod settings;
+mod sql_api;
 mod sync;
 mod verify;
