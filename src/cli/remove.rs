@@ -90,7 +90,7 @@ fn one_edge(arguments: &Arguments, publisher: &Publisher) -> Result<Option<Edge>
 
 /// The ledger would go on believing that a recorded edge is there.
 async fn unrecorded(edge: Edge, ledger: &Ledger) -> Result<Edge> {
-    if ledger.held_beside("", &[edge.source.namespace.clone()].into()).await?.contains(&edge.key()) {
+    if ledger.held_beside("", &[edge.source.namespace.clone()].into()).await?.contains_key(&edge.key()) {
         return Err(Stop::Failure(format!(
             "{edge} is in the ledger; exclude its table in LINEAGE_RULES, and a sync removes it"
         )));
