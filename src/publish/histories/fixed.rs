@@ -92,3 +92,35 @@ async fn mappings_left_on_a_shared_edge_stay_on_record_until_it_goes() {
     let tally = passes(&mut Rig::start().await, &History { setup, steps }).await;
     assert_eq!(tally["reports of ColumnsShared"], 1);
 }
+
+#[tokio::test]
+async fn an_edge_removed_just_as_another_connection_takes_it_up_returns_at_the_refresh() {
+    let mut rig = Rig::start().await;
+    let setup = Setup { connections: vec![(SHOP, 1), (TWIN, 1)], has_columns: false, ..scenario().setup };
+    for order in 0..200 {
+        let steps = vec![
+            Step::Work(Turn::calm(SHOP)),
+            Step::Change(SHOP, Change::DropTable(0)),
+            Step::Race(Turn::calm(SHOP), Turn::calm(TWIN), order),
+        ];
+        if passes(&mut rig, &History { setup: setup.clone(), steps })
+            .await
+            .contains_key("refreshes waited for")
+        {
+            return;
+        }
+    }
+    panic!("no order of requests loses the edge; if the race is gone, take it out of docs/ledger.md");
+}
+
+#[tokio::test]
+async fn a_mapping_lost_to_the_other_holders_rebuild_returns_at_the_refresh() {
+    let setup = Setup { connections: vec![(SHOP, 1), (TWIN, 1)], ..scenario().setup };
+    let steps = vec![
+        Step::Work(Turn::calm(SHOP)),
+        Step::Work(Turn::calm(TWIN)),
+        Step::Change(SHOP, Change::ToggleColumnSelection(0, 1)),
+    ];
+    let tally = passes(&mut Rig::start().await, &History { setup, steps }).await;
+    assert_eq!(tally["refreshes waited for"], 1);
+}
