@@ -19,7 +19,8 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
 
 demo: $(TOOLS) ## Send a webhook through the real binary to simulated vendors, and print the graph
-	$(OFFLINE) cargo run --locked --example demo
+	$(OFFLINE) cargo build --locked --bins --example demo
+	$(OFFLINE) cargo run --locked --quiet --example demo
 
 test: $(TOOLS) ## Run every test
 	$(OFFLINE) cargo test --workspace --locked

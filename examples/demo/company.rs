@@ -1,0 +1,57 @@
+//! The sample company's Fivetran, Snowflake and AWS, simulated on loopback.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use simulator::snowflake::ObjectName;
+use simulator::{Aws, Fivetran, Snowflake, Transport, sample};
+
+/// The samples in events/ are signed with it.
+pub const SIGNING_KEY: &str = "demo-webhook-secret";
+const CREDENTIALS: [&str; 3] = ["FIVETRAN_API_KEY", "FIVETRAN_API_SECRET", "SNOWFLAKE_TOKEN"];
+const APP_CATALOG: &str = include_str!("../jaffle-app/catalog.json");
+
+pub struct Company {
+    pub fivetran: Fivetran,
+    pub snowflake: Snowflake,
+    /// The whole environment of the function and of the command. It names the secrets, and holds none.
+    pub settings: Vec<(String, String)>,
+    _aws: Aws,
+}
+
+impl Company {
+    pub fn start() -> Self {
+        let fivetran = Fivetran::start_with(Transport::Plain, sample::fivetran());
+        let snowflake = Snowflake::start_with(Transport::Plain, sample::snowflake());
+        create_the_apps_tables(&mut snowflake.state());
+
+        let aws = Aws::start();
+        let (credentials, mut settings): (Vec<_>, Vec<_>) = ([fivetran.env(), snowflake.env(), aws.env()]
+            .concat())
+        .into_iter()
+        .partition(|(name, _)| CREDENTIALS.contains(&name.as_str()));
+        aws.state().put_secret("lineage/credentials", Value::from_iter(credentials));
+        aws.state().put_secret("lineage/webhook", SIGNING_KEY);
+        aws.state().dynamodb.create_table("ledger");
+        let own = [
+            ("CREDENTIALS_SECRET_ID", "lineage/credentials"),
+            ("WEBHOOK_SECRET_ID", "lineage/webhook"),
+            ("LEDGER_TABLE", "ledger"),
+            ("COLUMN_LINEAGE", "true"),
+            ("SNOWFLAKE_WAREHOUSE", simulator::snowflake::WAREHOUSE),
+            ("AWS_CONFIG_FILE", "/dev/null"),
+            ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
+        ];
+        settings.extend(own.map(|(name, value)| (name.into(), value.into())));
+        Self { fivetran, snowflake, settings, _aws: aws }
+    }
+}
+
+fn create_the_apps_tables(snowflake: &mut simulator::snowflake::State) {
+    let catalog: BTreeMap<&str, Vec<&str>> = serde_json::from_str(APP_CATALOG).expect("a valid catalog");
+    for (table, columns) in catalog {
+        if !snowflake.exists(&ObjectName::parse(table)) {
+            snowflake.create_table(table, &columns);
+        }
+    }
+}
