@@ -1,5 +1,6 @@
 //! The real command, against the simulator and moto.
 
+mod app;
 mod impact;
 mod plan;
 mod remove;
