@@ -25,6 +25,8 @@ const STATEMENTS: &[(&str, Run)] = &[
     ("SELECT * FROM TABLE(SNOWFLAKE.CORE.GET_LINEAGE(", lineage::get_lineage),
     ("SELECT", session::select_context),
     ("SHOW STREAMS", show::streams),
+    ("SHOW DATABASES", show::containers),
+    ("SHOW SCHEMAS", show::containers),
     ("SHOW TABLES", show::tables),
     ("SHOW OBJECTS", show::objects),
     ("DESCRIBE TABLE", show::describe),

@@ -1,5 +1,7 @@
 //! `SHOW` and `DESCRIBE`, which need no warehouse.
 
+use std::collections::BTreeSet;
+
 use super::{Cursor, Outcome, Rows, SqlError, Statement};
 use crate::snowflake::{ObjectName, State};
 use crate::stamp;
@@ -55,6 +57,16 @@ impl Listing {
             })
             .take(self.limit)
     }
+}
+
+/// The account's databases, or a database's schemas.
+pub(super) fn containers(state: &State, statement: &Statement, sql: Cursor) -> Outcome {
+    let listing = Listing::parse(state, statement, sql)?;
+    let objects = state.tables.keys().chain(state.streams.keys()).filter(|name| listing.holds(name));
+    let names: BTreeSet<_> =
+        objects.map(|name| if listing.scope.is_empty() { &name.database } else { &name.schema }).collect();
+    let empty = Rows::new(&["created_on:timestamp_ltz", "name"]);
+    Ok(names.into_iter().take(listing.limit).fold(empty, |rows, name| rows.row(&[CREATED_ON, name])))
 }
 
 pub(super) fn tables(state: &State, statement: &Statement, sql: Cursor) -> Outcome {
