@@ -7,6 +7,7 @@
 //! | `lambda`, `cli` | The handlers; a file per command. Neither imports the other |
 //! | `app` | The edges of a Next.js app, from its TypeScript and its SQL |
 //! | `publish` | One connection's read → plan → apply |
+//! | `streams` | The health of streams on loaded tables; the SQL to consume one |
 //! | `config`, `logging` | Settings, read once; log lines |
 //! | `fivetran`, `snowflake` | Each vendor's client and vocabulary |
 //! | `aws` | Secrets, the queue, the ledger |
@@ -34,6 +35,8 @@ mod lineage;
 mod logging;
 mod publish;
 mod snowflake;
+#[cfg(feature = "cli")]
+mod streams;
 
 #[cfg(feature = "cli")]
 pub use cli::main as run_command;

@@ -10,6 +10,7 @@ mod plan;
 mod remove;
 mod settings;
 mod status;
+mod streams;
 mod sync;
 mod verify;
 
@@ -42,6 +43,7 @@ enum Command {
     Verify(verify::Arguments),
     Status(status::Arguments),
     Remove(remove::Arguments),
+    Streams(streams::Arguments),
     App(app::Arguments),
     Impact(impact::Arguments),
     /// Print a completion script for a shell
@@ -115,6 +117,7 @@ async fn run(Arguments { command, settings }: Arguments) -> Result<Verdict> {
         Command::Remove(arguments) => remove::run(arguments, &context).await,
         Command::App(arguments) => app::run(arguments, &context).await,
         Command::Impact(arguments) => impact::run(arguments, &context).await,
+        Command::Streams(arguments) => streams::run(arguments, &context).await,
         Command::Completions { .. } => Ok(Verdict::Clean),
     }
 }

@@ -23,6 +23,15 @@ pub struct Column {
     pub is_primary_key: bool,
 }
 
+#[derive(Default)]
+pub struct ColumnList {
+    pub copied: Vec<Column>,
+    /// Those of Fivetran's own columns that it counts to the primary key.
+    pub system_keys: Vec<Column>,
+    /// Left out although they are in the primary key, or may be.
+    pub doubtful: Vec<String>,
+}
+
 #[derive(Deserialize)]
 struct OneTable<'a> {
     #[serde(borrow)]
@@ -43,7 +52,7 @@ impl ManyTables<'_> {
             let inner = outer.get("columns").and_then(|raw| entries(raw));
             let is_level =
                 |inner: &Unparsed| inner.get("enabled").is_none_or(|raw| raw.get().starts_with('{'));
-            copied(inner.filter(is_level).unwrap_or(outer))
+            Some(sort_out(inner.filter(is_level).unwrap_or(outer))?.copied)
         };
         self.tables.into_iter().filter_map(|(name, raw)| Some((name, table(raw)?))).collect()
     }
@@ -71,31 +80,47 @@ impl Fivetran {
         table: &str,
         deadline: &Deadline,
     ) -> Result<Vec<Column>> {
+        Ok(self.column_list(connection, schema, table, deadline).await?.copied)
+    }
+
+    pub async fn column_list(
+        &self,
+        connection: &str,
+        schema: &str,
+        table: &str,
+        deadline: &Deadline,
+    ) -> Result<ColumnList> {
         let call = self
             .call(Method::GET, &["connections", connection, "schemas", schema, "tables", table, "columns"])?;
         let reply = self.send_to_source(&call, deadline).await?;
-        copied(Self::data::<OneTable>(&reply)?.columns)
+        sort_out(Self::data::<OneTable>(&reply)?.columns)
             .ok_or_else(|| Kind::Passing.fault("Fivetran listed no columns"))
     }
 }
 
 /// `None` for an empty read, which must not be taken for a table that has lost all its columns.
-fn copied(columns: Unparsed) -> Option<Vec<Column>> {
+fn sort_out(columns: Unparsed) -> Option<ColumnList> {
     let is_system = |name: &str| name.get(..10).is_some_and(|start| start.eq_ignore_ascii_case("_fivetran_"));
     let mut any_understood = false;
-    let mut copied = Vec::new();
+    let mut list = ColumnList::default();
     for (name_at_source, raw) in columns {
         let parsed = entry(raw, |name, _| Ok(name));
-        any_understood |= !matches!(parsed, Entry::Odd(_));
-        if let Entry::Enabled(name_in_destination) = parsed
-            && !name_at_source.trim().is_empty()
-            && !is_system(&name_at_source)
-            && !is_system(&name_in_destination)
-        {
-            let flags: Value = serde_json::from_str(raw.get()).unwrap_or_default();
-            let (is_hashed, is_primary_key) = (flags["hashed"] == true, flags["is_primary_key"] == true);
-            copied.push(Column { name_at_source, name_in_destination, is_hashed, is_primary_key });
+        let is_odd = matches!(parsed, Entry::Odd(_));
+        any_understood |= !is_odd;
+        let flags: Value = serde_json::from_str(raw.get()).unwrap_or_default();
+        let (is_hashed, is_primary_key) = (flags["hashed"] == true, flags["is_primary_key"] == true);
+        match parsed {
+            Entry::Enabled(name_in_destination) if !name_at_source.trim().is_empty() => {
+                let column = Column { name_at_source, name_in_destination, is_hashed, is_primary_key };
+                if !is_system(&column.name_at_source) && !is_system(&column.name_in_destination) {
+                    list.copied.push(column);
+                } else if is_primary_key {
+                    list.system_keys.push(column);
+                }
+            }
+            _ if is_odd || is_primary_key => list.doubtful.push(name_at_source),
+            _ => {}
         }
     }
-    any_understood.then_some(copied)
+    any_understood.then_some(list)
 }

@@ -11,4 +11,4 @@ pub mod webhook;
 pub use client::{Fivetran, Lookup};
 pub use columns::{Column, LARGEST_COLUMN_BATCH};
 pub use connection::{Connection, Destination};
-pub use schemas::{Entry, Schema, Table};
+pub use schemas::{Entry, Schema, SyncMode, Table};

@@ -1,6 +1,8 @@
 //! A connection's schema config. Each entry is parsed apart, so that an odd one costs only itself.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -27,8 +29,42 @@ pub struct Schema {
 pub struct Table {
     pub name_in_destination: String,
     pub has_readable_columns: bool,
+    /// A `SyncMode`, unless Fivetran has added one. It is there only if the mode can be switched.
+    pub sync_mode: Option<String>,
     /// Changes with anything in the table's entry, the overrides of its columns included.
     pub digest: Digest,
+}
+
+/// What becomes of a row in the destination when it changes at the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyncMode {
+    /// A deleted row stays, with `_fivetran_deleted` set.
+    SoftDelete,
+    /// Each version is a row, from `_fivetran_start` to `_fivetran_end`.
+    History,
+    /// A deleted row is deleted.
+    Live,
+}
+
+impl FromStr for SyncMode {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let name = text.to_ascii_lowercase().replace('_', "-");
+        let mode =
+            [Self::SoftDelete, Self::History, Self::Live].into_iter().find(|it| it.to_string() == name);
+        mode.ok_or("give soft-delete, history or live")
+    }
+}
+
+impl fmt::Display for SyncMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::SoftDelete => "soft-delete",
+            Self::History => "history",
+            Self::Live => "live",
+        })
+    }
 }
 
 /// Entries by their names at the source, not parsed yet.
@@ -99,6 +135,12 @@ fn table(raw: &RawValue) -> Entry<Table> {
             serde_json::from_str(raw.get()).map_err(|_| "its entry is nested too deeply")?;
         whole.sort_all_objects();
         let has_readable_columns = whole["supports_columns_config"] != false;
-        Ok(Table { name_in_destination, has_readable_columns, digest: Digest::of([whole.to_string()]) })
+        let sync_mode = whole["sync_mode"].as_str().map(str::to_owned);
+        Ok(Table {
+            name_in_destination,
+            has_readable_columns,
+            sync_mode,
+            digest: Digest::of([whole.to_string()]),
+        })
     })
 }

@@ -67,8 +67,12 @@ pub fn target_database(settings: &Settings, destination: &Destination) -> Option
 
 /// The schema config that a one-table connection would have.
 fn only((schema, table): (&str, &str)) -> Schemas {
-    let entry =
-        Table { name_in_destination: table.into(), has_readable_columns: false, digest: Digest([0; 16]) };
+    let entry = Table {
+        name_in_destination: table.into(),
+        has_readable_columns: false,
+        sync_mode: None,
+        digest: Digest([0; 16]),
+    };
     let tables = [(table.into(), Entry::Enabled(entry))].into();
     [(schema.into(), Entry::Enabled(Schema { name_in_destination: schema.into(), tables }))].into()
 }

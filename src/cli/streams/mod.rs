@@ -1,0 +1,30 @@
+//! `streams`: Snowflake streams on the tables that Fivetran loads.
+
+mod check;
+mod sql;
+
+use super::{Context, Result, Verdict};
+use crate::lineage::Rules;
+
+/// Check the streams on Fivetran's tables, or write the SQL for one
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Check(check::Arguments),
+    Sql(sql::Arguments),
+}
+
+pub async fn run(Arguments { command }: Arguments, context: &Context) -> Result<Verdict> {
+    let mut publisher = context.publisher().await?;
+    // A table that is kept out of lineage is still loaded.
+    publisher.settings.rules = Rules::default();
+    match command {
+        Command::Check(arguments) => check::run(arguments, &publisher, context).await,
+        Command::Sql(arguments) => sql::run(arguments, &publisher, context).await,
+    }
+}

@@ -1,0 +1,88 @@
+//! Every stream that the role can see, although `SHOW` cuts a listing off.
+
+use std::collections::BTreeMap;
+
+use super::dotted;
+use super::health::Listed;
+use crate::fault::{Kind, Result};
+use crate::lineage::identifier::quote;
+use crate::snowflake::Session;
+use crate::snowflake::sql::{Row, Rows};
+
+const MOST_ROWS: usize = 10_000;
+
+#[derive(Default)]
+pub struct Listing {
+    /// By name.
+    pub streams: BTreeMap<String, Listed>,
+    /// Where streams may have been missed, and why.
+    pub gaps: Vec<String>,
+}
+
+/// One statement, unless the account has too many: then one for each database, or schema.
+pub async fn list(session: &Session<'_>) -> Result<Listing> {
+    let mut listing = Listing::default();
+    let mut scopes = vec![Vec::<String>::new()];
+    while let Some(scope) = scopes.pop() {
+        let (place, parts) = match scope.len() {
+            0 => ("ACCOUNT".into(), Some("DATABASES")),
+            1 => (format!("DATABASE {}", dotted(&scope)), Some("SCHEMAS")),
+            _ => (format!("SCHEMA {}", dotted(&scope)), None),
+        };
+        let streams = match show(session, "STREAMS", &place).await? {
+            Ok(streams) => streams,
+            Err(cause) if scope.is_empty() => return Err(Kind::Setup.fault(cause)),
+            Err(cause) => {
+                listing.gaps.push(cause);
+                continue;
+            }
+        };
+        listing.streams.extend(streams.iter().map(listed).map(|it| (it.name.clone(), it)));
+        if !is_cut_off(&streams) {
+            continue;
+        }
+        let Some(parts) = parts else {
+            listing.gaps.push(cut_off("STREAMS", &place));
+            continue;
+        };
+        match show(session, parts, &place).await? {
+            Ok(rows) => {
+                listing.gaps.extend(is_cut_off(&rows).then(|| cut_off(parts, &place)));
+                let names = rows.iter().filter_map(|row| row.get("name"));
+                let narrower: Vec<_> = names.map(|name| [&scope[..], &[name.to_owned()]].concat()).collect();
+                listing.gaps.extend(narrower.is_empty().then(|| cut_off("STREAMS", &place)));
+                scopes.extend(narrower);
+            }
+            Err(cause) => listing.gaps.push(format!("{}, and {cause}", cut_off("STREAMS", &place))),
+        }
+    }
+    Ok(listing)
+}
+
+async fn show(session: &Session<'_>, what: &str, place: &str) -> Result<std::result::Result<Rows, String>> {
+    let answer = session.query(&format!("SHOW {what} IN {place} LIMIT {MOST_ROWS}")).await?;
+    Ok(answer.map_err(|error| format!("SHOW {what} IN {place} failed with {error}")))
+}
+
+fn is_cut_off(rows: &Rows) -> bool {
+    rows.iter().len() >= MOST_ROWS
+}
+
+fn cut_off(what: &str, place: &str) -> String {
+    format!("SHOW {what} IN {place} was cut off at {MOST_ROWS} rows")
+}
+
+fn listed(row: Row) -> Listed {
+    let cell = |column| row.get(column).unwrap_or_default().trim().to_owned();
+    let name = ["database_name", "schema_name", "name"].map(|part| quote(row.get(part).unwrap_or_default()));
+    Listed {
+        name: name.join("."),
+        source: cell("table_name"),
+        source_type: cell("source_type"),
+        base_tables: cell("base_tables"),
+        mode: cell("mode"),
+        stale: cell("stale"),
+        stale_after: cell("stale_after"),
+        invalid_reason: cell("invalid_reason"),
+    }
+}
