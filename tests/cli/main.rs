@@ -7,5 +7,6 @@ mod remove;
 mod scenario;
 mod settings;
 mod sql_api;
+mod streams;
 mod sync;
 mod verify;
