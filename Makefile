@@ -9,11 +9,12 @@ HISTORIES ?= 10000
 
 BINARY := fivetran-lineage-lambda
 TOOLS := .tools/installed
+PEERS := .tools/peers-installed
 # Every target but deploy runs through this, and so cannot reach an AWS account.
 OFFLINE := tools/offline
 
 .DEFAULT_GOAL := help
-.PHONY: help tools build deploy watch invoke lint test histories demo events
+.PHONY: help tools build deploy watch invoke lint test histories bench soak demo events
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -38,6 +39,13 @@ lint: $(TOOLS) ## Check formatting, lints, types and the template
 histories: $(TOOLS) ## Run the ledger through 10,000 random histories of changes, faults and crashes
 	HISTORIES=$(HISTORIES) $(OFFLINE) cargo test --locked --lib histories -- --nocapture
 
+bench: build $(PEERS) ## Measure the Lambda beside its peers: ROWS="latency cpu cold memory scale zip app" REPEATS=5
+	$(if $(filter app,$(or $(ROWS),app)),$(OFFLINE) cargo build --release --locked --bin fivetran-lineage)
+	$(OFFLINE) cargo bench --locked --package bench --bench compare
+
+soak: build ## Send 20,000 webhooks while the vendors fail, and check that nothing is lost: WEBHOOKS=20000 SEED=1
+	$(OFFLINE) cargo bench --locked --package bench --bench soak
+
 build: $(TOOLS) ## Build both functions into .aws-sam/build, and check that Lambda's glibc can run them
 	$(OFFLINE) sam build
 	$(OFFLINE) python tools/check_glibc.py .aws-sam/build/*/bootstrap
@@ -61,5 +69,9 @@ tools: $(TOOLS) ## Install the pinned tools, as every other target does when it 
 $(TOOLS): tools/requirements.txt
 	test -x .tools/bin/pip || $(PYTHON) -m venv .tools
 	.tools/bin/python -m pip install --quiet --disable-pip-version-check "$$(grep '^uv==' $<)"
+	.tools/bin/uv pip install --quiet --system-certs --python .tools --requirements $<
+	touch $@
+
+$(PEERS): bench/requirements.txt $(TOOLS)
 	.tools/bin/uv pip install --quiet --system-certs --python .tools --requirements $<
 	touch $@

@@ -151,11 +151,7 @@ impl Queue {
     }
 
     /// The twelve hours count from the receive, not from this call.
-    pub(super) fn change_visibility(
-        &mut self,
-        receipt_handle: &str,
-        seconds: i64,
-    ) -> Result<(), &'static str> {
+    pub fn change_visibility(&mut self, receipt_handle: &str, seconds: i64) -> Result<(), &'static str> {
         let now = self.now();
         let (group, index) = self.find(receipt_handle).ok_or("ReceiptHandleIsInvalid")?;
         let message = &mut group[index];
