@@ -18,7 +18,7 @@ use tokio::sync::OnceCell;
 pub use credentials::{CredentialStore, Credentials};
 pub use identity::Identity;
 pub use queue::{Letter, Queue};
-pub use secrets::Secret;
+pub use secrets::{Fields, Secret};
 pub use signing_keys::SigningKeys;
 
 use crate::fault::{Fault, Kind, with_causes};

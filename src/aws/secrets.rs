@@ -50,8 +50,18 @@ impl Secret {
     }
 }
 
+#[cfg(feature = "cli")]
+impl Secret {
+    pub async fn store(&self, fields: &Fields) -> Result<()> {
+        let text = serde_json::Value::Object(fields.0.clone()).to_string();
+        let stored = self.client.put_secret_value().secret_id(&self.id).secret_string(text).send().await;
+        stored.map(drop).map_err(|error| fault(&format!("write the secret {}", self.id), &error))
+    }
+}
+
 /// A secret's text as a JSON object, if it is one.
-pub(super) struct Fields(serde_json::Map<String, serde_json::Value>);
+#[derive(Clone, Default, PartialEq)]
+pub struct Fields(serde_json::Map<String, serde_json::Value>);
 
 impl Fields {
     pub fn parse(text: &str) -> Option<Self> {
@@ -62,5 +72,16 @@ impl Fields {
     pub fn get(&self, name: &str) -> Option<&str> {
         let named = self.0.iter().filter(|(key, _)| key.trim().eq_ignore_ascii_case(name));
         named.filter_map(|(_, value)| value.as_str()).map(str::trim).find(|value| !value.is_empty())
+    }
+}
+
+#[cfg(feature = "cli")]
+impl Fields {
+    /// Replaces the field in whichever letter case it has, and with `None` removes it.
+    pub fn assign(&mut self, name: &str, value: Option<&str>) {
+        if self.get(name) != value {
+            self.0.retain(|key, _| !key.trim().eq_ignore_ascii_case(name));
+            self.0.extend(value.map(|value| (name.to_owned(), value.into())));
+        }
     }
 }

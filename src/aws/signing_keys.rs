@@ -39,6 +39,15 @@ impl SigningKeys {
         Self::SecretsManager { secret, cache: Mutex::default() }
     }
 
+    /// The key that Fivetran should sign with.
+    #[cfg(feature = "cli")]
+    pub async fn newest(&self) -> Result<SecretString> {
+        match self {
+            Self::Environment(key) => Ok(key.clone()),
+            Self::SecretsManager { secret, .. } => Ok(Keys::fetch(secret).await?.current),
+        }
+    }
+
     /// Whether a valid key passes `test`.
     pub async fn any(&self, test: impl Fn(&SecretString) -> bool) -> Result<bool> {
         let (secret, mut cache) = match self {

@@ -3,12 +3,15 @@
 mod app;
 mod connections;
 mod context;
+mod destinations;
+mod doctor;
 mod each_edge;
 mod impact;
 mod output;
 mod plan;
 mod remove;
 mod settings;
+mod setup;
 mod status;
 mod streams;
 mod sync;
@@ -44,6 +47,9 @@ enum Command {
     Status(status::Arguments),
     Remove(remove::Arguments),
     Streams(streams::Arguments),
+    Doctor(doctor::Arguments),
+    #[command(subcommand)]
+    Setup(setup::Step),
     App(app::Arguments),
     Impact(impact::Arguments),
     /// Print a completion script for a shell
@@ -107,8 +113,10 @@ async fn run(Arguments { command, settings }: Arguments) -> Result<Verdict> {
         clap_complete::generate(shell, &mut Arguments::command(), "fivetran-lineage", &mut script);
         return output::print(&String::from_utf8_lossy(&script)).map(|()| Verdict::Clean);
     }
-    let context = Context::load(settings).await?;
-    logging::start(context.variables.get("RUST_LOG"), Level::WARN, output::log).map_err(Stop::misuse)?;
+    let context = match (start(settings).await, &command) {
+        (Err(stop), Command::Doctor(arguments)) => return doctor::without_settings(arguments, stop),
+        (started, _) => started?,
+    };
     match command {
         Command::Plan(arguments) => plan::run(arguments, &context).await,
         Command::Sync(arguments) => sync::run(arguments, &context).await,
@@ -118,6 +126,14 @@ async fn run(Arguments { command, settings }: Arguments) -> Result<Verdict> {
         Command::App(arguments) => app::run(arguments, &context).await,
         Command::Impact(arguments) => impact::run(arguments, &context).await,
         Command::Streams(arguments) => streams::run(arguments, &context).await,
+        Command::Doctor(arguments) => doctor::run(arguments, &context).await,
+        Command::Setup(step) => setup::run(step, &context).await,
         Command::Completions { .. } => Ok(Verdict::Clean),
     }
+}
+
+async fn start(settings: settings::Sources) -> Result<Context> {
+    let context = Context::load(settings).await?;
+    logging::start(context.variables.get("RUST_LOG"), Level::WARN, output::log).map_err(Stop::misuse)?;
+    Ok(context)
 }

@@ -62,7 +62,7 @@ impl Fivetran {
     }
 
     pub async fn connections(&self, deadline: &Deadline) -> Result<Vec<Connection>> {
-        let mut connections: Vec<Connection> = self.list("connections", VERSION_2, deadline).await?;
+        let mut connections: Vec<Connection> = self.list("connections", VERSION_2, REMEDY, deadline).await?;
         connections.retain(|connection| !connection.id.is_empty());
         Ok(connections)
     }
@@ -115,6 +115,7 @@ impl Fivetran {
         &self,
         what: &str,
         accept: &'static str,
+        remedy: &str,
         deadline: &Deadline,
     ) -> Result<Vec<T>> {
         #[derive(Deserialize)]
@@ -129,7 +130,7 @@ impl Fivetran {
                 [("limit", PAGE)].into_iter().chain(cursor.as_deref().map(|it| ("cursor", it))).collect();
             let reply =
                 self.send(&self.call(Method::GET, &[what])?.accept(accept).query(&query), deadline).await?;
-            let page: Page = Self::data(&reply)?;
+            let page: Page = Self::data_or(&reply, remedy)?;
             items.extend(page.items.iter().filter_map(|item| serde_json::from_str(item.get()).ok()));
             let Some(next) = page.next_cursor.filter(|cursor| !cursor.is_empty()) else { return Ok(items) };
             if !cursors.insert(next.clone()) || cursors.len() > MOST_PAGES {
@@ -145,12 +146,17 @@ impl Fivetran {
 
     /// What a successful answer holds under `data`.
     pub(super) fn data<'a, T: Deserialize<'a>>(reply: &'a Reply) -> Result<T> {
+        Self::data_or(reply, REMEDY)
+    }
+
+    /// `remedy` is for refused credentials.
+    pub(super) fn data_or<'a, T: Deserialize<'a>>(reply: &'a Reply, remedy: &str) -> Result<T> {
         #[derive(Deserialize)]
         struct Envelope<T> {
             data: T,
         }
         if !reply.status.is_success() {
-            return Err(reply.unexpected(REMEDY));
+            return Err(reply.unexpected(remedy));
         }
         reply.json().map(|envelope: Envelope<T>| envelope.data)
     }

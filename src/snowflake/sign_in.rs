@@ -38,6 +38,15 @@ impl SignInMethod {
         }
     }
 
+    /// As `SNOWFLAKE_AUTH` spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Token => "token",
+            Self::KeyPair => "key-pair",
+            Self::WorkloadIdentity => "workload-identity",
+        }
+    }
+
     pub(super) fn remedy(self) -> &'static str {
         match self {
             Self::Token => {

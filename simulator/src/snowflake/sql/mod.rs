@@ -27,6 +27,7 @@ const STATEMENTS: &[(&str, Run)] = &[
     ("SHOW STREAMS", show::streams),
     ("SHOW DATABASES", show::containers),
     ("SHOW SCHEMAS", show::containers),
+    ("SHOW GRANTS TO ROLE", show::grants),
     ("SHOW TABLES", show::tables),
     ("SHOW OBJECTS", show::objects),
     ("DESCRIBE TABLE", show::describe),

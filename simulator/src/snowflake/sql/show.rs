@@ -145,6 +145,25 @@ pub(super) fn streams(state: &State, statement: &Statement, sql: Cursor) -> Outc
     Ok(rows)
 }
 
+/// Only the privileges on the account. PUBLIC always exists.
+pub(super) fn grants(state: &State, _: &Statement, mut sql: Cursor) -> Outcome {
+    let name = sql.identifier()?;
+    sql.end()?;
+    let empty = Rows::new(&["privilege", "granted_on", "name", "granted_to", "grantee_name"]);
+    let Some(role) = state.roles.get(&name) else {
+        return if name == "PUBLIC" { Ok(empty) } else { Err(SqlError::unknown("Role", &[name])) };
+    };
+    let privileges = [
+        ("INGEST LINEAGE", role.ingest_lineage),
+        ("DELETE LINEAGE", role.delete_lineage),
+        ("VIEW LINEAGE", role.view_lineage),
+        ("RESOLVE ALL", role.resolve_all),
+    ];
+    let held = privileges.into_iter().filter(|(_, is_held)| *is_held);
+    Ok(held
+        .fold(empty, |rows, (privilege, _)| rows.row(&[privilege, "ACCOUNT", &state.locator, "ROLE", &name])))
+}
+
 pub(super) fn describe(state: &State, statement: &Statement, mut sql: Cursor) -> Outcome {
     let parts = statement.qualify(sql.name()?, 3)?;
     sql.end()?;

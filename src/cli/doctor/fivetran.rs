@@ -1,0 +1,93 @@
+//! Fivetran's key, and where its connections load.
+
+use std::collections::BTreeSet;
+
+use super::report::{Check, Report};
+use crate::cli::Context;
+use crate::cli::destinations::{self, Group, Place};
+use crate::cli::output::text::counted;
+use crate::config::Settings;
+use crate::fivetran::{Connection, Fivetran};
+
+pub const UNREACHABLE: &str =
+    "check FIVETRAN_API_URL and the network; after an outage or a rate limit, try later";
+
+pub async fn key(fivetran: &Fivetran, context: &Context, report: &mut Report) -> Option<Vec<Connection>> {
+    let listed = fivetran.connections(&context.deadline()).await;
+    let connections =
+        listed.map_err(|fault| _ = report.fault(Check::FivetranKey, &fault, UNREACHABLE)).ok()?;
+    if connections.is_empty() {
+        let remedy = "give FIVETRAN_API_KEY the right to read connections and destinations";
+        report.fail(Check::FivetranKey, "it is accepted, but sees no connection", remedy);
+    } else {
+        report.pass(Check::FivetranKey, format!("it sees {}", counted(connections.len(), "connection")));
+    }
+    Some(connections)
+}
+
+/// Gives the groups that load into this account.
+pub async fn destinations(
+    connections: Vec<Connection>,
+    fivetran: &Fivetran,
+    settings: &Settings,
+    context: &Context,
+    report: &mut Report,
+) -> Vec<Group> {
+    let check = Check::Destinations;
+    if connections.is_empty() {
+        return Vec::new();
+    }
+    let is_unknown = |id: &&String| connections.iter().all(|connection| connection.id != **id);
+    let unknown: Vec<_> = settings.connection_ids.iter().filter(is_unknown).collect();
+    if !unknown.is_empty() {
+        let remedy = "give ids, not names, in CONNECTOR_ID, and let FIVETRAN_API_KEY read them";
+        report
+            .fail(check, "CONNECTOR_ID names connections that the key does not see", remedy)
+            .subjects(unknown);
+    }
+    match destinations::of(connections, fivetran, settings, context).await {
+        Ok(mut groups) => {
+            describe(&groups, report);
+            groups.retain(|group| matches!(group.place, Place::Here { .. }));
+            groups
+        }
+        Err(fault) => {
+            report.fault(check, &fault, UNREACHABLE);
+            Vec::new()
+        }
+    }
+}
+
+fn describe(groups: &[Group], report: &mut Report) {
+    let check = Check::Destinations;
+    let (mut databases, mut loaded, mut assumed, mut elsewhere) = (BTreeSet::new(), 0, vec![], vec![]);
+    for Group { id, connections, place } in groups {
+        match place {
+            Place::Here { database, is_assumed } => {
+                databases.insert(database.as_str());
+                loaded += connections.len();
+                assumed.extend(is_assumed.then_some(id));
+            }
+            Place::Elsewhere(host) => elsewhere.push(format!("{id}: {host}")),
+            Place::Unknown(cause) => {
+                let (finding, remedy) = cause.rsplit_once("; ").unwrap_or((cause, UNREACHABLE));
+                report.fail(check, format!("the group {id}: {finding}"), remedy);
+            }
+        }
+    }
+    if groups.is_empty() {
+        report.fail(check, "every connection is excluded", "widen CONNECTOR_ID or LINEAGE_RULES");
+    } else if loaded > 0 {
+        let databases = Vec::from_iter(databases).join(", ");
+        report.pass(check, format!("{databases}, loaded by {}", counted(loaded, "connection")));
+    } else if !elsewhere.is_empty() {
+        let remedy = "set SNOWFLAKE_ACCOUNT to the account that Fivetran loads";
+        report.fail(check, "no destination is this Snowflake account", remedy).subjects(elsewhere);
+    }
+    if !assumed.is_empty() {
+        report
+            .note(check, "these groups are assumed to load into this account, as their hosts name none")
+            .subjects(assumed)
+            .remedy("exclude in LINEAGE_RULES any that does not");
+    }
+}

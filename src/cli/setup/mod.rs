@@ -1,0 +1,27 @@
+//! `setup`: the three steps between a deployed stack and its first edge. Each can be run again at any time.
+
+mod script;
+mod secrets;
+mod snowflake;
+pub mod webhook;
+
+use super::{Context, Result, Verdict};
+
+/// The Snowflake user, unless `SNOWFLAKE_USER` names another.
+const USER: &str = "FIVETRAN_LINEAGE";
+
+/// Prepare Snowflake, the credentials and Fivetran's webhook
+#[derive(clap::Subcommand)]
+pub enum Step {
+    Secrets(secrets::Arguments),
+    Snowflake(snowflake::Arguments),
+    Webhook(webhook::Arguments),
+}
+
+pub async fn run(step: Step, context: &Context) -> Result<Verdict> {
+    match step {
+        Step::Secrets(arguments) => secrets::run(arguments, context).await,
+        Step::Snowflake(arguments) => snowflake::run(arguments, context).await,
+        Step::Webhook(arguments) => webhook::run(arguments, context).await,
+    }
+}
