@@ -1,11 +1,16 @@
 //! The real command, against the simulator and moto.
 
 mod app;
+mod deployment;
+mod doctor;
 mod impact;
 mod plan;
 mod remove;
 mod scenario;
 mod settings;
+mod setup_secrets;
+mod setup_snowflake;
+mod setup_webhook;
 mod sql_api;
 mod streams;
 mod sync;
