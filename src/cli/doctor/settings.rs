@@ -29,7 +29,7 @@ impl Unusable {
             Needs::Method => &["SNOWFLAKE_AUTH"],
             Needs::Fivetran => &["FIVETRAN_API_URL"],
             Needs::Snowflake => &[ACCOUNT, "SNOWFLAKE_AUTH", "SNOWFLAKE_URL"],
-            Needs::Selection => &[ACCOUNT, "CONNECTOR_ID", "LINEAGE_RULES"],
+            Needs::Selection => &[ACCOUNT, "CONNECTOR_ID", "LINEAGE_RULES", "SNOWFLAKE_DATABASE"],
         };
         !needed.iter().any(|name| self.0.contains(name))
     }

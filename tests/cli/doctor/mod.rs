@@ -111,10 +111,11 @@ fn no_check_runs_on_the_default_of_a_bad_setting() {
     doctor(&scenario).fails("settings", &["SNOWFLAKE_ACCOUNT is not set"]).only("skipped", &skipped);
     assert_eq!(scenario.snowflake.call_count(), 0);
 
-    let scenario = healthy().with("LINEAGE_RULES", "exclude.tabels = []");
-    doctor(&scenario)
-        .fails("settings", &["tabels"])
-        .only("skipped", &["destinations", "tables", "read-back"]);
+    for (name, value) in [("LINEAGE_RULES", "exclude.tabels = []"), ("SNOWFLAKE_DATABASE", "raw.public")] {
+        doctor(&healthy().with(name, value))
+            .fails("settings", &[name])
+            .only("skipped", &["destinations", "tables", "read-back"]);
+    }
 }
 
 #[test]
