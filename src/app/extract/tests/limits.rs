@@ -97,7 +97,7 @@ fn links_neither_loop_nor_hide_a_file() {
     symlink(".", project.path().join("app/api/x/loop")).unwrap();
     let app = project.read();
     assert_eq!(routes(&app), ["GET /api/x: A"]);
-    assert_problem(&app, "app/api/x/loop:1", "not followed", false);
+    assert_problem(&app, "app/api/x/loop:1", "not followed", true);
 
     let project = handler("");
     symlink("nowhere", project.path().join("app/route.ts")).unwrap();
