@@ -10,7 +10,7 @@ HISTORIES ?= 10000
 BINARY := fivetran-lineage-lambda
 TOOLS := .tools/installed
 PEERS := .tools/peers-installed
-# Every target but deploy runs through this, and so cannot reach an AWS account.
+# Every target but deploy and live-check runs through this, and so cannot reach an AWS account.
 OFFLINE := tools/offline
 
 .DEFAULT_GOAL := help
@@ -52,6 +52,10 @@ build: $(TOOLS) ## Build both functions into .aws-sam/build, and check that Lamb
 
 deploy: build ## Deploy with your AWS credentials: PARAMETERS="SnowflakeAccount=ORG-ACCOUNT ..." ARGS="--region ..."
 	.tools/bin/sam deploy $(if $(PARAMETERS),--parameter-overrides $(PARAMETERS)) $(ARGS)
+
+.PHONY: live-check
+live-check: ## Ask your real Snowflake account what is not documented, on scratch objects: ARGS="--env-file .env"
+	cargo run --locked --bin fivetran-lineage -- live-check $(ARGS)
 
 watch: $(TOOLS) ## Serve the function locally, with the settings in .env if there is one
 	$(OFFLINE) cargo lambda watch -A 127.0.0.1 -P $(PORT) --env-file $(ENV_FILE)

@@ -7,6 +7,7 @@ mod destinations;
 mod doctor;
 mod each_edge;
 mod impact;
+mod live_check;
 mod output;
 mod plan;
 mod remove;
@@ -52,6 +53,8 @@ enum Command {
     Setup(setup::Step),
     App(app::Arguments),
     Impact(impact::Arguments),
+    #[command(hide = true)]
+    LiveCheck(live_check::Arguments),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -128,6 +131,7 @@ async fn run(Arguments { command, settings }: Arguments) -> Result<Verdict> {
         Command::Streams(arguments) => streams::run(arguments, &context).await,
         Command::Doctor(arguments) => doctor::run(arguments, &context).await,
         Command::Setup(step) => setup::run(step, &context).await,
+        Command::LiveCheck(arguments) => live_check::run(arguments, &context).await,
         Command::Completions { .. } => Ok(Verdict::Clean),
     }
 }

@@ -50,6 +50,7 @@ pub struct Call {
     method: Method,
     url: Url,
     accept: &'static str,
+    headers: Vec<(&'static str, String)>,
     body: Option<Vec<u8>>,
     /// The largest answer, in bytes.
     limit: usize,
@@ -101,11 +102,11 @@ impl Call {
         let encoded: String =
             segments.iter().map(|segment| format!("/{}", encode(segment).replace("%3A", ":"))).collect();
         url.set_path(&format!("{}{encoded}", base.path().trim_end_matches('/')));
-        Ok(Self { vendor, method, url, accept: "application/json", body: None, limit })
+        Ok(Self { vendor, method, url, accept: "application/json", headers: Vec::new(), body: None, limit })
     }
 
     pub fn download(vendor: &'static str, url: Url, limit: usize) -> Self {
-        Self { vendor, method: Method::GET, url, accept: "*/*", body: None, limit }
+        Self { vendor, method: Method::GET, url, accept: "*/*", headers: Vec::new(), body: None, limit }
     }
 
     /// Spaces go as `%20`: not every server reads `+` as one.
@@ -118,6 +119,12 @@ impl Call {
 
     pub fn accept(self, accept: &'static str) -> Self {
         Self { accept, ..self }
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn header(mut self, name: &'static str, value: &str) -> Self {
+        self.headers.push((name, value.into()));
+        self
     }
 
     pub fn json(self, body: &impl Serialize) -> Result<Self> {
@@ -244,6 +251,9 @@ impl Http {
             .headers(authorization.headers.clone())
             .header(ACCEPT, HeaderValue::from_static(call.accept))
             .header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        for (name, value) in &call.headers {
+            request = request.header(*name, value);
+        }
         if let Some(body) = &call.body {
             request = request.body(body.clone());
         }

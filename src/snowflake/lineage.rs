@@ -2,15 +2,15 @@
 
 use super::{Presence, Session};
 use crate::fault::{Kind, Result};
-use crate::http::Method;
+use crate::http::{Call, Method};
 use crate::lineage::event::RunEvent;
 use crate::lineage::{Dataset, Edge};
 
-const PATH: [&str; 2] = ["lineage", "external-lineage"];
+pub(super) const PATH: [&str; 2] = ["lineage", "external-lineage"];
 /// These answers are empty, or a short error.
 const LARGEST_ANSWER: usize = 256 << 10;
 /// The table does not exist, or the role cannot see it.
-const UNRESOLVED: &str = "394919";
+pub(super) const UNRESOLVED: &str = "394919";
 /// The type of a node that was sent without one.
 pub(super) const UNTYPED: &str = "External Node";
 
@@ -50,15 +50,7 @@ impl Session<'_> {
         let (mut is_taken, mut refusal) = (false, String::new());
         for source_type in self.candidate_types(&edge.source) {
             for target_type in self.candidate_types(&edge.target) {
-                let call = self.call(Method::DELETE, &PATH, LARGEST_ANSWER)?.query(&[
-                    ("sourceNamespace", &edge.source.namespace),
-                    ("sourceName", &edge.source.name),
-                    ("sourceDatasetType", source_type),
-                    ("targetNamespace", &edge.target.namespace),
-                    ("targetName", &edge.target.name),
-                    ("targetDatasetType", target_type),
-                ]);
-                let reply = self.send(&call).await?;
+                let reply = self.send(&self.delete_call(edge, source_type, target_type)?).await?;
                 match reply.status.as_u16() {
                     200..300 => is_taken = true,
                     // A dropped table has taken its edges with it.
@@ -82,6 +74,17 @@ impl Session<'_> {
             Presence::Present if is_taken => Removed::Refused("it is still there after the DELETE".into()),
             Presence::Unknown | Presence::Present => Removed::Refused(refusal),
         })
+    }
+
+    pub(super) fn delete_call(&self, edge: &Edge, source_type: &str, target_type: &str) -> Result<Call> {
+        Ok(self.call(Method::DELETE, &PATH, LARGEST_ANSWER)?.query(&[
+            ("sourceNamespace", &edge.source.namespace),
+            ("sourceName", &edge.source.name),
+            ("sourceDatasetType", source_type),
+            ("targetNamespace", &edge.target.namespace),
+            ("targetName", &edge.target.name),
+            ("targetDatasetType", target_type),
+        ]))
     }
 
     /// Snowflake's own sources disagree on the type by which a DELETE must name one of its tables.

@@ -5,6 +5,8 @@ mod client;
 pub mod graph;
 mod key_pair;
 mod lineage;
+#[cfg(feature = "cli")]
+pub mod probe;
 mod read_back;
 mod sign_in;
 pub mod sql;

@@ -11,7 +11,7 @@ use crate::fault::Result;
 use crate::http::Method;
 use crate::lineage::{Dataset, Edge};
 
-const PATH: [&str; 2] = ["lineage", "external-lineage:get"];
+pub(super) const PATH: [&str; 2] = ["lineage", "external-lineage:get"];
 const LARGEST_ANSWER: usize = 2 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

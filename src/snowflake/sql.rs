@@ -129,10 +129,22 @@ struct Partition {
 
 impl Session<'_> {
     pub async fn query(&self, statement: &str) -> Result<std::result::Result<Rows, SqlError>> {
+        self.query_bound(statement, &[]).await
+    }
+
+    /// With a text for each `?`.
+    pub async fn query_bound(
+        &self,
+        statement: &str,
+        values: &[&str],
+    ) -> Result<std::result::Result<Rows, SqlError>> {
         let mut body =
             json!({"statement": statement, "timeout": self.deadline.time_to_begin().as_secs().max(1)});
         if let Some(warehouse) = &self.snowflake.warehouse {
             body["warehouse"] = json!(warehouse);
+        }
+        for (value, number) in values.iter().zip(1_u32..) {
+            body["bindings"][number.to_string()] = json!({"type": "TEXT", "value": value});
         }
         // With its id and `retry`, a request that is sent again does not run again. Without `async`, Snowflake
         // would hold it open for longer than a call may take.

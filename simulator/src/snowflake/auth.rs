@@ -1,6 +1,6 @@
 //! Who is calling: by token, key pair or workload identity.
 
-use super::{State, refusal};
+use super::{State, User, refusal};
 use crate::aws::is_identity_token_for;
 use crate::jwt::Jwt;
 use crate::server::{Answer, Call, Reply};
@@ -9,20 +9,29 @@ use crate::stamp;
 const LONGEST_JWT_LIFE: i64 = 3600;
 const CLOCK_SKEW: i64 = 60;
 
-pub(super) fn authenticate(state: &State, call: &Call, takes_workload_identity: bool) -> Answer<()> {
+/// None for the main user.
+pub(super) fn authenticate<'a>(
+    state: &'a State,
+    call: &Call,
+    takes_workload_identity: bool,
+) -> Answer<Option<&'a User>> {
     let token = call.header("authorization").and_then(|value| value.strip_prefix("Bearer "));
     let token = token.ok_or_else(|| refusal(401, "390101", "A bearer token is required"))?;
     let token_type =
         call.header("x-snowflake-authorization-token-type").unwrap_or_else(|| guess_type(state, token));
     match token_type {
-        "PROGRAMMATIC_ACCESS_TOKEN" if state.tokens.contains(token) => Ok(()),
+        "PROGRAMMATIC_ACCESS_TOKEN" if state.tokens.contains(token) => Ok(None),
         "PROGRAMMATIC_ACCESS_TOKEN" => Err(refusal(401, "394400", "PAT_INVALID: the token is invalid")),
         "KEYPAIR_JWT" => check_jwt(state, token),
         "WORKLOAD_IDENTITY_FEDERATION" => {
             let identity =
                 token.strip_prefix("WIF.AWS.").filter(|_| takes_workload_identity && state.trusts_aws);
             let valid = identity.is_some_and(|token| is_identity_token_for(token, "snowflakecomputing.com"));
-            if valid { Ok(()) } else { Err(refusal(401, "394700", "The workload identity is not accepted")) }
+            if valid {
+                Ok(None)
+            } else {
+                Err(refusal(401, "394700", "The workload identity is not accepted"))
+            }
         }
         _ => Err(refusal(401, "390303", "The token is not of the type named")),
     }
@@ -38,7 +47,7 @@ fn guess_type(state: &State, token: &str) -> &'static str {
     }
 }
 
-fn check_jwt(state: &State, token: &str) -> Answer<()> {
+fn check_jwt<'a>(state: &'a State, token: &str) -> Answer<Option<&'a User>> {
     let refuse = |code, cause: &str| -> Reply {
         if state.detailed_jwt_errors {
             refusal(401, code, &format!("JWT token is invalid: {cause}"))
@@ -65,15 +74,18 @@ fn check_jwt(state: &State, token: &str) -> Answer<()> {
         "394307",
         "sub names another account",
     )?;
-    require(user == state.user, "394300", "sub names an unknown user")?;
+    let other_user = state.other_users.get(user);
+    require(user == state.user || other_user.is_some(), "394300", "sub names an unknown user")?;
     let fingerprint =
         jwt.claims["iss"].as_str().and_then(|issuer| issuer.strip_prefix(subject)?.strip_prefix('.'));
     let fingerprint = fingerprint.ok_or_else(|| refuse("394300", "iss does not begin with sub"))?;
-    let key = state.public_keys.iter().find(|key| key.fingerprint() == fingerprint);
+    let keys = other_user.map_or(&state.public_keys, |user| &user.keys);
+    let key = keys.iter().find(|key| key.fingerprint() == fingerprint);
     let key = key.ok_or_else(|| refuse("394304", "the user has no key with this fingerprint"))?;
     require(key.has_signed(&jwt), "394306", "the signature is wrong")?;
 
     let now = stamp::now_seconds();
     require(issued <= now + CLOCK_SKEW, "394302", "iat is in the future")?;
-    require(now < expires.min(issued + LONGEST_JWT_LIFE), "394303", "it has expired")
+    require(now < expires.min(issued + LONGEST_JWT_LIFE), "394303", "it has expired")?;
+    Ok(other_user)
 }

@@ -1,9 +1,9 @@
 //! An account's tables, views and streams, and who may see them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
-use super::{Node, ObjectName, State, name};
+use super::{Node, ObjectName, PublicKey, State, name};
 
 #[derive(Clone, Debug, Default)]
 pub struct Table {
@@ -36,9 +36,22 @@ pub struct Role {
     pub delete_lineage: bool,
     pub view_lineage: bool,
     pub resolve_all: bool,
+    pub create_database: bool,
+    /// CREATE ROLE, CREATE USER and MANAGE GRANTS.
+    pub manage_access: bool,
+    /// The databases and schemas that it may use. None for all.
+    pub usage: Option<BTreeSet<Vec<String>>>,
     /// To every object that `objects` does not name.
     pub access: Access,
     pub objects: BTreeMap<ObjectName, Access>,
+}
+
+/// One that SQL has created. It signs in by key pair, and only to the lineage endpoints.
+#[derive(Clone, Debug)]
+pub struct User {
+    pub keys: Vec<PublicKey>,
+    pub default_role: String,
+    pub roles: BTreeSet<String>,
 }
 
 /// Every privilege that the product's manual asks for.
@@ -49,6 +62,9 @@ impl Default for Role {
             delete_lineage: true,
             view_lineage: true,
             resolve_all: false,
+            create_database: false,
+            manage_access: false,
+            usage: None,
             access: Access::Select,
             objects: BTreeMap::new(),
         }
@@ -57,7 +73,11 @@ impl Default for Role {
 
 impl Role {
     pub(super) fn access_to(&self, name: &ObjectName) -> Access {
-        self.objects.get(name).copied().unwrap_or(self.access)
+        let path = [name.database.clone(), name.schema.clone()];
+        match &self.usage {
+            Some(usage) if !usage.contains(&path[..1]) || !usage.contains(&path[..]) => Access::None,
+            _ => self.objects.get(name).copied().unwrap_or(self.access),
+        }
     }
 }
 

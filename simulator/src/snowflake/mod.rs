@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-pub use catalog::{Access, Role, Stream, Table};
+pub use catalog::{Access, Role, Stream, Table, User};
 pub use graph::{Edge, Node, UNTYPED};
 pub use keys::{KeyPair, PublicKey};
 pub use name::ObjectName;
@@ -52,7 +52,7 @@ impl Snowflake {
     }
 }
 
-/// One account with one user.
+/// One account. Its main user holds every role.
 pub struct State {
     pub variant: Variant,
     pub organization: String,
@@ -68,6 +68,9 @@ pub struct State {
     pub trusts_aws: bool,
     pub default_role: String,
     pub roles: BTreeMap<String, Role>,
+    pub other_users: BTreeMap<String, User>,
+    /// Only those that SQL has created.
+    pub databases: BTreeSet<String>,
     /// Any table that was not dropped exists, with any column. True by default.
     pub every_table_exists: bool,
     pub tables: BTreeMap<ObjectName, Table>,
@@ -96,6 +99,8 @@ impl Default for State {
             trusts_aws: true,
             default_role: ROLE.into(),
             roles: BTreeMap::from([(ROLE.into(), Role::default())]),
+            other_users: BTreeMap::new(),
+            databases: BTreeSet::new(),
             every_table_exists: true,
             tables: BTreeMap::new(),
             streams: BTreeMap::new(),
@@ -176,13 +181,16 @@ impl State {
             return Err(refusal(400, "391903", "The User-Agent header is missing or empty"));
         }
         let is_lineage = call.path.starts_with(LINEAGE_PATH);
-        auth::authenticate(self, call, self.variant.wif_accepted || !is_lineage)?;
+        let other_user = auth::authenticate(self, call, self.variant.wif_accepted || !is_lineage)?;
         if !call.body.is_empty() && !call.has_json_body() {
             return Err(refusal(415, "391902", "The content type must be application/json"));
         }
         let asked = call.header("x-snowflake-role").filter(|_| self.variant.role_header_honoured);
-        let role = asked.map_or_else(|| self.default_role.clone(), str::to_ascii_uppercase);
-        if !self.roles.contains_key(&role) {
+        let default_role = other_user.map_or(&self.default_role, |user| &user.default_role);
+        let role = asked.map_or_else(|| default_role.clone(), str::to_ascii_uppercase);
+        if !self.roles.contains_key(&role)
+            || other_user.is_some_and(|user| !is_lineage || !user.roles.contains(&role))
+        {
             return Err(refusal(400, "390186", "The role is not granted to this user"));
         }
         match (call.method.as_str(), &call.route()[..]) {

@@ -3,6 +3,7 @@
 //! To add a statement, write a function like those in `show` and list its opening words in `STATEMENTS`.
 
 mod api;
+mod ddl;
 mod lineage;
 mod session;
 mod show;
@@ -167,6 +168,9 @@ impl SqlError {
 
 fn execute(state: &mut State, statement: &Statement) -> Outcome {
     if let Some(outcome) = state.sql.hook.clone().and_then(|hook| hook(state, statement)) {
+        return outcome;
+    }
+    if let Some(outcome) = ddl::execute(state, statement) {
         return outcome;
     }
     let mut cursor = Cursor(&statement.tokens);
