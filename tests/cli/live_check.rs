@@ -271,3 +271,18 @@ fn what_is_left_is_named_and_a_later_run_removes_it() {
     assert_eq!(contents(&scenario), before);
     scenario.run("live-check --clean-up RAW").exits(2);
 }
+
+#[test]
+fn a_delete_that_fails_keeps_the_database_but_no_other_edge() {
+    let scenario = account(|_| {}).with("CONCURRENCY", "1");
+    scenario
+        .snowflake
+        .set_fault(|call| (call.param("sourceName") == Some("Quoted")).then(|| Fault::status(403)));
+    scenario.run(CHECK).exits(1).complains("kept, so that its edges can still be deleted");
+    let state = scenario.snowflake.state();
+    // The other edge is the other producer's.
+    assert_eq!(
+        (state.edge_count(), state.databases.len(), state.other_users.len(), state.roles.len()),
+        (2, 1, 0, 1)
+    );
+}

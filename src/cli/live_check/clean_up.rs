@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
 use super::lab::Lab;
@@ -13,6 +13,8 @@ use super::sight::{Sight, Way};
 use crate::fault::Result;
 
 const LOOKS_EVERY: Duration = Duration::from_secs(10);
+/// One edge that cannot be deleted must not keep the others, nor an outage take hours.
+const MOST_FAILURES: usize = 50;
 /// Looking at one shows them all.
 const FILLERS: Probe = Probe::Filler(0);
 
@@ -47,7 +49,10 @@ pub async fn remove_all(lab: &Lab<'_>) -> Vec<String> {
 async fn remove_edges(lab: &Lab<'_>) -> Result<BTreeMap<Probe, Sight>> {
     let sent = lab.sent.take();
     let deletes = stream::iter(&sent).map(|probe| lab.delete(*probe));
-    deletes.buffer_unordered(lab.snowflake.concurrency).try_collect::<()>().await?;
+    let faults = deletes.buffer_unordered(lab.snowflake.concurrency).filter_map(async |it| it.err());
+    if let Some(fault) = faults.take(MOST_FAILURES).collect::<Vec<_>>().await.pop() {
+        return Err(fault);
+    }
 
     let one_filler = |probe| if let Probe::Filler(_) = probe { FILLERS } else { probe };
     let mut unconfirmed: BTreeSet<Probe> = sent.into_iter().map(one_filler).collect();

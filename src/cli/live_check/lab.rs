@@ -49,7 +49,8 @@ impl<'a> Lab<'a> {
     }
 
     pub fn assume_everything_exists(&self, with_fillers: bool) {
-        let fillers = (0..if with_fillers { MOST_FILLERS } else { 0 }).map(Probe::Filler);
+        // With one, the others are at least looked for before their table is dropped.
+        let fillers = (0..if with_fillers { MOST_FILLERS } else { 1 }).map(Probe::Filler);
         self.sent.replace(Probe::NAMED.iter().copied().chain(fillers).collect());
         let ([default, other], name) = (self.scratch.roles(), &self.scratch.name);
         self.made.replace(vec![
