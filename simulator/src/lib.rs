@@ -55,6 +55,7 @@ pub mod sample;
 mod server;
 pub mod snowflake;
 mod stamp;
+mod text;
 
 pub use aws::Aws;
 pub use fivetran::Fivetran;

@@ -83,7 +83,7 @@ impl State {
             "GetItem" => self.dynamodb.get_item(&call.json()),
             "PutItem" => self.dynamodb.put_item(&call.json()),
             "DeleteItem" => self.dynamodb.delete_item(&call.json()),
-            "Query" => self.dynamodb.query(&call.json()),
+            "Query" => return self.dynamodb.query(&call.json()),
             "BatchWriteItem" => self.dynamodb.batch_write(&call.json()),
             "SendMessage" => sqs::send(self, &call.json()),
             "SendMessageBatch" => sqs::send_batch(self, &call.json()),

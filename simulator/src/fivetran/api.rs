@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::model::columns_json;
 use super::{BatchColumns, Connection, Group, State, invalid, not_found, refusal, success};
-use crate::server::{Answer, Call};
+use crate::server::{Answer, Call, Reply};
+use crate::text;
 
 const MOST_TABLES_IN_A_BATCH: usize = 100;
 
@@ -29,7 +30,12 @@ pub(super) fn serve(state: &mut State, call: &Call) -> Answer {
         ("GET", ["v1", "connections"]) => connections(state, call, call.param("group_id"))?,
         ("GET", ["v1", "connections", id]) => details(connection(state, id)?, call),
         ("GET", ["v1", "connections", id, "schemas"]) => {
-            connection(state, id)?.schemas_json().ok_or_else(|| not_found("SchemaConfig", id))?
+            let data = connection(state, id)?.schemas_text().ok_or_else(|| not_found("SchemaConfig", id))?;
+            return Ok(Reply::bytes(
+                200,
+                "application/json",
+                text::with(&json!({"code": "Success"}), "data", &data),
+            ));
         }
         ("GET", ["v1", "connections", id, "schemas", schema, "tables", table, "columns"]) => {
             state.source_quota.spend()?;

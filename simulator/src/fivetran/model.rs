@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::GROUP;
+use crate::text;
 
 /// A group and its destination, which share an id.
 #[derive(Clone, Debug)]
@@ -126,12 +127,11 @@ impl Connection {
         patched(json, &self.patch)
     }
 
-    pub(super) fn schemas_json(&self) -> Option<Value> {
-        self.raw_schemas.clone().or_else(|| {
-            let mut json = json!({"schema_change_handling": "ALLOW_ALL", "enable_new_by_default": true});
-            let schemas = self.schemas.as_ref()?;
-            json["schemas"] = schemas.iter().map(|(name, schema)| (name.clone(), schema.json())).collect();
-            Some(json)
+    pub(super) fn schemas_text(&self) -> Option<String> {
+        self.raw_schemas.as_ref().map(Value::to_string).or_else(|| {
+            let rest = json!({"schema_change_handling": "ALLOW_ALL", "enable_new_by_default": true});
+            let schemas = self.schemas.as_ref()?.iter().map(|(name, schema)| (name, schema.text()));
+            Some(text::with(&rest, "schemas", &text::object(schemas)))
         })
     }
 }
@@ -145,10 +145,14 @@ pub struct Schema {
 }
 
 impl Schema {
-    fn json(&self) -> Value {
-        let mut json = json!({"name_in_destination": self.destination, "enabled": self.enabled});
-        json["tables"] = self.tables.iter().map(|(name, table)| (name.clone(), table.json())).collect();
-        patched(json, &self.patch)
+    fn text(&self) -> String {
+        let rest = json!({"name_in_destination": self.destination, "enabled": self.enabled});
+        let tables = self.tables.iter().map(|(name, table)| (name, table.json().to_string()));
+        let whole = text::with(&rest, "tables", &text::object(tables));
+        match self.patch {
+            Some(_) => patched(whole.parse().expect("JSON"), &self.patch).to_string(),
+            None => whole,
+        }
     }
 }
 

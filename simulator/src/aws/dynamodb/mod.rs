@@ -101,7 +101,7 @@ impl DynamoDb {
         })
     }
 
-    pub(super) fn query(&mut self, request: &Value) -> Answer<Value> {
+    pub(super) fn query(&mut self, request: &Value) -> Answer {
         if let Some(key) = ["FilterExpression", "ProjectionExpression", "IndexName"]
             .iter()
             .find(|key| !request[key].is_null())
@@ -129,7 +129,7 @@ impl DynamoDb {
         for (_, item) in
             partition.take_while(|(key, _)| key.0 == pk).filter(|(_, item)| condition.holds(Some(item)))
         {
-            items.push(Value::Object(item.clone()));
+            items.push(item);
             room = room.saturating_sub(size_of_map(item));
             // As in DynamoDB, a full page has a key to go on from even if nothing follows.
             if room == 0 || limit == Some(items.len() as u64) {
@@ -138,8 +138,8 @@ impl DynamoDb {
             }
         }
         (page["Count"], page["ScannedCount"]) = (json!(items.len()), json!(items.len()));
-        page["Items"] = Value::Array(items);
-        Ok(page)
+        let items = serde_json::to_string(&items).expect("JSON");
+        Ok(Reply::bytes(200, "application/x-amz-json-1.0", crate::text::with(&page, "Items", &items)))
     }
 
     pub(super) fn batch_write(&mut self, request: &Value) -> Answer<Value> {
