@@ -8,10 +8,12 @@ use base64::Engine;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 use url::Url;
 
+use super::columns::{Column, ColumnList, ManyTables, OneTable};
 use super::schemas::SchemaConfig;
 use super::source_quota::SourceQuota;
 use super::{Connection, Destination, Entry, Schema};
@@ -97,6 +99,45 @@ impl Fivetran {
         Ok(Lookup::Found(Self::data::<SchemaConfig>(&reply)?.parse()))
     }
 
+    /// The batch call. A table that it leaves out, or lists with no columns, is not in the result.
+    pub async fn columns_of_tables(
+        &self,
+        connection: &str,
+        schema: &str,
+        tables: &[&str],
+        deadline: &Deadline,
+    ) -> Result<BTreeMap<String, Vec<Column>>> {
+        let call =
+            self.call(Method::POST, &["connections", connection, "schemas", schema, "fetch-source-columns"])?;
+        let reply = self.send_to_source(&call.json(&json!({"tables": tables}))?, deadline).await?;
+        Ok(Self::data::<ManyTables>(&reply)?.parse())
+    }
+
+    pub async fn columns_of_table(
+        &self,
+        connection: &str,
+        schema: &str,
+        table: &str,
+        deadline: &Deadline,
+    ) -> Result<Vec<Column>> {
+        Ok(self.column_list(connection, schema, table, deadline).await?.copied)
+    }
+
+    pub async fn column_list(
+        &self,
+        connection: &str,
+        schema: &str,
+        table: &str,
+        deadline: &Deadline,
+    ) -> Result<ColumnList> {
+        let call = self
+            .call(Method::GET, &["connections", connection, "schemas", schema, "tables", table, "columns"])?;
+        let reply = self.send_to_source(&call, deadline).await?;
+        Self::data::<OneTable>(&reply)?
+            .parse()
+            .ok_or_else(|| Kind::Passing.fault("Fivetran listed no columns"))
+    }
+
     /// Whether under a fifth is left of the quota, which the account's other tools share.
     pub fn is_quota_low(&self) -> bool {
         self.memory().quota.is_some_and(|(left, size)| left.saturating_mul(5) < size)
@@ -162,7 +203,7 @@ impl Fivetran {
     }
 
     /// For a call that counts as a source interaction.
-    pub(super) async fn send_to_source(&self, call: &Call, deadline: &Deadline) -> Result<Reply> {
+    async fn send_to_source(&self, call: &Call, deadline: &Deadline) -> Result<Reply> {
         let booked = {
             let mut memory = self.memory();
             let is_trial = memory.quota.is_some_and(|(_, size)| size <= TRIAL_REQUESTS_AN_HOUR);

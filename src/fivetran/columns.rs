@@ -3,14 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
-use super::schemas::{Unparsed, entries, entry};
-use super::{Entry, Fivetran};
-use crate::deadline::Deadline;
-use crate::fault::{Kind, Result};
-use crate::http::Method;
+use super::schemas::{Entry, Unparsed, entries, entry};
 
 pub const LARGEST_COLUMN_BATCH: usize = 100;
 
@@ -33,7 +29,7 @@ pub struct ColumnList {
 }
 
 #[derive(Deserialize)]
-struct OneTable<'a> {
+pub(super) struct OneTable<'a> {
     #[serde(borrow)]
     columns: Unparsed<'a>,
 }
@@ -42,6 +38,12 @@ struct OneTable<'a> {
 pub(super) struct ManyTables<'a> {
     #[serde(borrow)]
     tables: Unparsed<'a>,
+}
+
+impl OneTable<'_> {
+    pub fn parse(self) -> Option<ColumnList> {
+        sort_out(self.columns)
+    }
 }
 
 impl ManyTables<'_> {
@@ -55,46 +57,6 @@ impl ManyTables<'_> {
             Some(sort_out(inner.filter(is_level).unwrap_or(outer))?.copied)
         };
         self.tables.into_iter().filter_map(|(name, raw)| Some((name, table(raw)?))).collect()
-    }
-}
-
-impl Fivetran {
-    /// The batch call. A table that it leaves out, or lists with no columns, is not in the result.
-    pub async fn columns_of_tables(
-        &self,
-        connection: &str,
-        schema: &str,
-        tables: &[&str],
-        deadline: &Deadline,
-    ) -> Result<BTreeMap<String, Vec<Column>>> {
-        let call =
-            self.call(Method::POST, &["connections", connection, "schemas", schema, "fetch-source-columns"])?;
-        let reply = self.send_to_source(&call.json(&json!({"tables": tables}))?, deadline).await?;
-        Ok(Self::data::<ManyTables>(&reply)?.parse())
-    }
-
-    pub async fn columns_of_table(
-        &self,
-        connection: &str,
-        schema: &str,
-        table: &str,
-        deadline: &Deadline,
-    ) -> Result<Vec<Column>> {
-        Ok(self.column_list(connection, schema, table, deadline).await?.copied)
-    }
-
-    pub async fn column_list(
-        &self,
-        connection: &str,
-        schema: &str,
-        table: &str,
-        deadline: &Deadline,
-    ) -> Result<ColumnList> {
-        let call = self
-            .call(Method::GET, &["connections", connection, "schemas", schema, "tables", table, "columns"])?;
-        let reply = self.send_to_source(&call, deadline).await?;
-        sort_out(Self::data::<OneTable>(&reply)?.columns)
-            .ok_or_else(|| Kind::Passing.fault("Fivetran listed no columns"))
     }
 }
 

@@ -5,11 +5,10 @@
 
 use base64::Engine;
 use lambda_http::aws_lambda_events::apigw::ApiGatewayProxyResponse;
+use lambda_http::http::StatusCode;
 use lambda_http::http::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 use lambda_http::{Body, Request};
 use serde_json::Value;
-
-use super::webhook::Answer;
 
 /// `None` for another kind of event, or a body that is not the base64 it claims to be.
 pub fn request(mut event: Value) -> Option<Request> {
@@ -34,10 +33,10 @@ pub fn request(mut event: Value) -> Option<Request> {
     Some(request)
 }
 
-pub fn response(answer: Answer) -> ApiGatewayProxyResponse {
+pub fn response(status: StatusCode, body: &Value) -> ApiGatewayProxyResponse {
     let mut response = ApiGatewayProxyResponse::default();
-    response.status_code = answer.status().as_u16().into();
+    response.status_code = status.as_u16().into();
     response.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response.body = Some(Body::Text(answer.body().to_string()));
+    response.body = Some(Body::Text(body.to_string()));
     response
 }

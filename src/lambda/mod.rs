@@ -55,7 +55,8 @@ async fn serve(variables: &Variables) -> Result<(), lambda_runtime::Error> {
     } else {
         let webhook = &Webhook::new(settings, &aws).await?;
         host(variables, async |event, deadline| {
-            Ok(gateway::response(webhook.handle(gateway::request(event), deadline).await))
+            let answer = webhook.handle(gateway::request(event), deadline).await;
+            Ok(gateway::response(answer.status(), &answer.body()))
         })
         .await
     }
