@@ -77,8 +77,16 @@ fn visible(value: &Value) -> Option<&str> {
 
 /// The servers of what may be a whole connection string. A password in it must not become part of a name.
 fn authority(typed: &str) -> &str {
-    let typed =
-        typed.split_once("://").filter(|(scheme, _)| !scheme.contains(',')).map_or(typed, |(_, rest)| rest);
+    let after_scheme = typed.split_once("://").filter(|(scheme, _)| !scheme.contains([',', '?']));
+    let typed = after_scheme.map_or(typed, |(_, rest)| rest);
+    // Options may hold `@` and `,` too. They follow a path and start with `name=`, unlike a `?` in a password.
+    let are_options = |(before, after): &(&str, &str)| {
+        before.contains('/')
+            && after
+                .split_once('=')
+                .is_some_and(|(name, _)| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+    };
+    let typed = typed.split_once('?').filter(are_options).map_or(typed, |(before, _)| before);
     typed.rsplit_once('@').map_or(typed, |(_credentials, rest)| rest)
 }
 

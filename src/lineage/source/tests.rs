@@ -80,6 +80,21 @@ fn servers_are_read_as_people_type_them() {
 }
 
 #[test]
+fn no_part_of_a_password_or_an_option_is_taken_for_a_server() {
+    for typed in [
+        "mongodb://m.example.com/db?password=a@b",
+        "mongodb://me:key@m.example.com/?ssl=true&appName=@shop@",
+        "mongodb://m.example.com/?readPreferenceTags=dc:ny,a:1",
+        "m.example.com/db?password=a://b",
+        "mongodb://me:a?b=c@m.example.com/db",
+        "mongodb://me:a/b?c@m.example.com/db?tls=true",
+    ] {
+        let named = named("mongo", json!({"hosts": [typed]}));
+        assert_eq!(named, "mongodb://m.example.com:27017 Sales.Orders", "{typed}");
+    }
+}
+
+#[test]
 fn a_file_is_named_only_by_a_literal_pattern() {
     for (pattern, name) in [
         (r"^orders\.csv$", "in/orders.csv"),
