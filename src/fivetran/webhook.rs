@@ -49,7 +49,10 @@ pub fn parse(body: &[u8], sole_connection: Option<&str>, now: Timestamp) -> Resu
         return Ok(Payload::Ignored("this event does not affect lineage"));
     };
 
-    let created = field(&["created"]).and_then(|created| created.parse().ok());
+    // It becomes an event's time, which can have no year before 0, and its run id, which counts from 1970.
+    let created = field(&["created"])
+        .and_then(|created| created.parse().ok())
+        .filter(|time| *time >= Timestamp::UNIX_EPOCH);
     let (created, id) = if news == News::Synced {
         let created = created.ok_or("`created` must be a time such as 2026-01-31T08:00:00.000Z")?;
         (
@@ -88,4 +91,21 @@ pub fn parse(body: &[u8], sole_connection: Option<&str>, now: Timestamp) -> Resu
 
 fn text(value: &Value) -> Option<&str> {
     value.as_str().map(str::trim).filter(|text| !text.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_that_no_event_could_carry_is_refused() {
+        let sync_at = |created: &str| {
+            let body = serde_json::json!({"event": "sync_end", "connector_id": "a", "created": created});
+            parse(body.to_string().as_bytes(), None, Timestamp::UNIX_EPOCH)
+        };
+        assert!(sync_at("1970-01-01T00:00:00Z").is_ok());
+        for created in ["-002026-01-31T08:00:00Z", "0000-01-01T00:00:00+01:00"] {
+            assert!(sync_at(created).unwrap_err().contains("`created`"), "{created}");
+        }
+    }
 }
