@@ -6,15 +6,19 @@ EVENT ?= http-api
 # Without a .env, the function checks the samples' signatures and reaches no vendor.
 ENV_FILE ?= $(firstword $(wildcard .env) tools/watch.env)
 HISTORIES ?= 10000
+FUZZ_SECONDS ?= 60
+FUZZ_TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
 
 BINARY := fivetran-lineage-lambda
 TOOLS := .tools/installed
 PEERS := .tools/peers-installed
+CARGO_FUZZ_VERSION := 0.13.2
+CARGO_FUZZ := .tools/installed-cargo-fuzz-$(CARGO_FUZZ_VERSION)
 # Every target but deploy and live-check runs through this, and so cannot reach an AWS account.
 OFFLINE := tools/offline
 
 .DEFAULT_GOAL := help
-.PHONY: help tools build deploy watch invoke lint test histories bench soak demo events
+.PHONY: help tools build deploy watch invoke lint test fuzz histories bench soak demo events
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -31,6 +35,8 @@ lint: $(TOOLS) ## Check formatting, lints, types and the template
 	$(OFFLINE) cargo fmt --all --check
 	$(OFFLINE) cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(OFFLINE) cargo clippy --locked --no-default-features -- -D warnings
+	$(OFFLINE) cargo fmt --manifest-path fuzz/Cargo.toml --check
+	$(OFFLINE) cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target/fuzz --locked --no-default-features -- -D warnings
 	$(OFFLINE) sam validate --lint --template template.yaml
 	$(OFFLINE) ruff check
 	$(OFFLINE) ruff format --check
@@ -45,6 +51,14 @@ bench: build $(PEERS) ## Measure the Lambda beside its peers: ROWS="latency cpu 
 
 soak: build ## Send 20,000 webhooks while the vendors fail, and check that nothing is lost: WEBHOOKS=20000 SEED=1
 	$(OFFLINE) cargo bench --locked --package bench --bench soak
+
+# With no unsafe code in the parsers, a sanitizer would add little, and it would need nightly Rust.
+fuzz: $(CARGO_FUZZ) ## Fuzz each parser (or FUZZ_TARGETS) for FUZZ_SECONDS; a finding is saved in fuzz/artifacts
+	set -e; for target in $(FUZZ_TARGETS); do \
+		mkdir -p fuzz/corpus/$$target; \
+		$(OFFLINE) cargo fuzz run --sanitizer none --target-dir target/fuzz $$target fuzz/corpus/$$target fuzz/seeds/$$target \
+			-- -dict=fuzz/words.dict -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1; \
+	done
 
 build: $(TOOLS) ## Build both functions into .aws-sam/build, and check that Lambda's glibc can run them
 	$(OFFLINE) sam build
@@ -78,4 +92,8 @@ $(TOOLS): tools/requirements.txt
 
 $(PEERS): bench/requirements.txt $(TOOLS)
 	.tools/bin/uv pip install --quiet --system-certs --python .tools --requirements $<
+	touch $@
+
+$(CARGO_FUZZ): | $(TOOLS)
+	cargo install cargo-fuzz --version $(CARGO_FUZZ_VERSION) --locked --debug --root .tools --target-dir target/fuzz
 	touch $@
