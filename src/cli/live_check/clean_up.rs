@@ -62,7 +62,7 @@ async fn remove_edges(lab: &Lab<'_>) -> Result<BTreeMap<Probe, Sight>> {
         for probe in unconfirmed {
             sights.insert(probe, lab.look(way, probe, None).await?);
         }
-        if let Some(why) = sights.values().find_map(|sight| sight.clone().is_there().err()) {
+        if let Some(why) = sights.values().find_map(|sight| sight.is_there().err()) {
             say(&format!("some edges were deleted, but cannot be read back to confirm it: {why}"));
         }
         sights.retain(|_, sight| matches!(sight, Sight::Attached | Sight::External));

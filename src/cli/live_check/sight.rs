@@ -29,11 +29,11 @@ pub enum Sight {
 
 impl Sight {
     /// Whether the edge is there, or why that cannot be told.
-    pub fn is_there(self) -> std::result::Result<bool, String> {
+    pub fn is_there(&self) -> std::result::Result<bool, String> {
         match self {
             Self::Attached | Self::External => Ok(true),
             Self::Absent => Ok(false),
-            Self::Unsupported(why) | Self::Unreadable(why) => Err(why),
+            Self::Unsupported(why) | Self::Unreadable(why) => Err(why.clone()),
         }
     }
 
