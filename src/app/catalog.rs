@@ -78,10 +78,8 @@ pub async fn from_snowflake(
 }
 
 async fn describe(session: &Session<'_>, name: &TableName) -> fault::Result<Result<Vec<String>, String>> {
-    // Every part in quotes, since a plain name may be a reserved word.
-    let parts =
-        [&name.database, &name.schema, &name.table].map(|it| format!("\"{}\"", it.replace('"', "\"\"")));
-    Ok(match session.query(&format!("DESCRIBE TABLE {}", parts.join("."))).await? {
+    let object = identifier::dotted(&[&name.database, &name.schema, &name.table]);
+    Ok(match session.query(&format!("DESCRIBE TABLE {object}")).await? {
         Ok(rows) => {
             let columns: Vec<String> = rows.iter().filter_map(|row| row.get("name")).map(Into::into).collect();
             if columns.is_empty() { Err("Snowflake lists none; give them with --catalog".into()) } else { Ok(columns) }

@@ -27,7 +27,17 @@ impl Casing {
 pub fn quote(stored: &str) -> Cow<'_, str> {
     let plain = stored.starts_with(|c: char| c.is_ascii_uppercase() || c == '_')
         && stored.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_' || c == '$');
-    if plain { stored.into() } else { format!("\"{}\"", stored.replace('"', "\"\"")).into() }
+    if plain { stored.into() } else { always_quote(stored).into() }
+}
+
+/// For SQL that is run, where even a plain name may be a reserved word such as `ORDER`.
+pub fn always_quote(stored: &str) -> String {
+    format!("\"{}\"", stored.replace('"', "\"\""))
+}
+
+/// An object by its stored parts, each in quotes.
+pub fn dotted(parts: &[impl AsRef<str>]) -> String {
+    parts.iter().map(|part| always_quote(part.as_ref())).collect::<Vec<_>>().join(".")
 }
 
 /// The stored form of one name as somebody typed it: double quotes keep its case.

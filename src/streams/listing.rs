@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::dotted;
 use super::health::Listed;
 use crate::fault::{Kind, Result};
-use crate::lineage::identifier::quote;
+use crate::lineage::identifier::{dotted, quote};
 use crate::snowflake::Session;
 use crate::snowflake::sql::{Row, Rows};
 

@@ -5,12 +5,3 @@
 pub mod health;
 pub mod listing;
 pub mod script;
-
-/// Always in quotes, since a table or column may be called `ORDER`.
-fn quoted(stored: &str) -> String {
-    format!("\"{}\"", stored.replace('"', "\"\""))
-}
-
-fn dotted(parts: &[impl AsRef<str>]) -> String {
-    parts.iter().map(|part| quoted(part.as_ref())).collect::<Vec<_>>().join(".")
-}

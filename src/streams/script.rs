@@ -4,8 +4,8 @@
 
 use serde::Serialize;
 
-use super::{dotted, quoted};
 use crate::fivetran::{Column, SyncMode};
+use crate::lineage::identifier::{always_quote, dotted};
 use crate::lineage::{Casing, TableName};
 use crate::snowflake::sql::literal;
 
@@ -49,7 +49,7 @@ impl Pipeline<'_> {
         let (source, target) = (full_name(self.source, "")?, full_name(self.target, "")?);
         let (stream, task) = (full_name(self.target, "_STREAM")?, full_name(self.target, "_TASK")?);
         let compute = match self.warehouse {
-            Some(warehouse) => format!("WAREHOUSE = {}", quoted(warehouse)),
+            Some(warehouse) => format!("WAREHOUSE = {}", always_quote(warehouse)),
             None => "TARGET_COMPLETION_INTERVAL = '15 MINUTES'".into(),
         };
         let (comment, body) = if self.is_audit {
@@ -162,13 +162,13 @@ FROM {stream}{live}"
     fn names<'a>(&self, reported: impl Iterator<Item = &'a str>) -> Vec<String> {
         let mut seen = std::collections::BTreeSet::new();
         reported
-            .map(|name| quoted(&self.casing.stored(name)))
+            .map(|name| always_quote(&self.casing.stored(name)))
             .filter(|name| seen.insert(name.clone()))
             .collect()
     }
 
     fn is_deleted(&self) -> Option<String> {
-        let column = quoted(&self.casing.stored("_fivetran_deleted"));
+        let column = always_quote(&self.casing.stored("_fivetran_deleted"));
         (self.mode == SyncMode::SoftDelete).then(|| format!("COALESCE({column}, FALSE)"))
     }
 

@@ -1,12 +1,12 @@
 //! SQL that is both run and shown. Whatever a name holds, it stays a name, on one line.
 
 use super::text::safe;
+use crate::lineage::identifier::dotted;
 use crate::snowflake::sql::literal;
 
-/// An object by its stored parts. They are always quoted, since a plain one may be a reserved word.
+/// An object by its stored parts.
 pub fn object(parts: &[&str]) -> String {
-    let quoted: Vec<String> = parts.iter().map(|part| format!("\"{}\"", part.replace('"', "\"\""))).collect();
-    let name = quoted.join(".");
+    let name = dotted(parts);
     // Only a string has escapes for control characters.
     if safe(&name) == name { name } else { format!("IDENTIFIER({})", string(&name)) }
 }
