@@ -68,6 +68,11 @@ impl Rules {
         named(id).or_else(|| named(name)).map(|(_, rules)| rules.clone()).unwrap_or_default()
     }
 
+    /// The ids and names that have rules of their own.
+    pub fn named_connections(&self) -> impl Iterator<Item = &str> {
+        self.connections.keys().map(|key| key.0.as_str())
+    }
+
     pub fn admits_schema(&self, own: &ConnectionRules, schema: &str) -> bool {
         [(&self.include.schemas, &self.exclude.schemas), (&own.include.schemas, &own.exclude.schemas)]
             .iter()

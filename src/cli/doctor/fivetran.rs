@@ -37,14 +37,7 @@ pub async fn destinations(
     if connections.is_empty() {
         return Vec::new();
     }
-    let is_unknown = |id: &&String| connections.iter().all(|connection| connection.id != **id);
-    let unknown: Vec<_> = settings.connection_ids.iter().filter(is_unknown).collect();
-    if !unknown.is_empty() {
-        let remedy = "give ids, not names, in CONNECTOR_ID, and let FIVETRAN_API_KEY read them";
-        report
-            .fail(check, "CONNECTOR_ID names connections that the key does not see", remedy)
-            .subjects(unknown);
-    }
+    check_names(&connections, settings, report);
     match destinations::of(connections, fivetran, settings, context).await {
         Ok(mut groups) => {
             describe(&groups, report);
@@ -55,6 +48,28 @@ pub async fn destinations(
             report.fault(check, &fault, UNREACHABLE);
             Vec::new()
         }
+    }
+}
+
+/// A misspelt name is no error to a sync; it just has no effect.
+fn check_names(connections: &[Connection], settings: &Settings, report: &mut Report) {
+    let check = Check::Destinations;
+    let is_unknown = |id: &&String| connections.iter().all(|connection| connection.id != **id);
+    let unknown: Vec<_> = settings.connection_ids.iter().filter(is_unknown).collect();
+    if !unknown.is_empty() {
+        let remedy = "give ids, not names, in CONNECTOR_ID, and let FIVETRAN_API_KEY read them";
+        report
+            .fail(check, "CONNECTOR_ID names connections that the key does not see", remedy)
+            .subjects(unknown);
+    }
+    let known = || connections.iter().flat_map(|connection| [&connection.id, &connection.name]);
+    let is_unknown = |named: &&str| !known().any(|known| known.eq_ignore_ascii_case(named));
+    let unknown: Vec<_> = settings.rules.named_connections().filter(is_unknown).collect();
+    if !unknown.is_empty() {
+        let remedy = "head each with a connection's id or name, as Fivetran shows it, or take it out";
+        report
+            .fail(check, "LINEAGE_RULES has [connections.…] sections that match no connection", remedy)
+            .subjects(unknown);
     }
 }
 

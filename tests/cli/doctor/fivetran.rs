@@ -45,6 +45,9 @@ fn a_selection_that_matches_nothing() {
         .has("tables", "ok", &["all 2 tables"]);
     doctor(&healthy().with("LINEAGE_RULES", "exclude.connections = ['*']"))
         .fails("destinations", &["every connection is excluded"]);
+    let rules = format!("[connections.STORE]\n[connections.stroe]\n[connections.{}]", sample::MYSQL_ID);
+    doctor(&healthy().with("LINEAGE_RULES", &rules))
+        .fails("destinations", &["LINEAGE_RULES", r#"["stroe"]"#]);
 }
 
 #[test]
