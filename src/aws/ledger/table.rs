@@ -16,7 +16,8 @@ const FORMAT: u32 = 1;
 const LARGEST_BATCH: usize = 25;
 /// A connection's items share a partition, which takes 1,000 writes a second.
 const BATCHES_AT_ONCE: usize = 4;
-const BATCH_ATTEMPTS: u32 = 8;
+/// Of a batch, in which DynamoDB takes no item at all.
+const MOST_IDLE_ATTEMPTS: u32 = 8;
 
 type Attributes = HashMap<String, AttributeValue>;
 
@@ -179,7 +180,9 @@ impl Table {
     }
 
     async fn write_batch(&self, mut requests: Vec<WriteRequest>) -> Result<()> {
-        for attempt in 0..BATCH_ATTEMPTS {
+        let mut idle = 0;
+        while idle < MOST_IDLE_ATTEMPTS {
+            let offered = requests.len();
             let request = self.client.batch_write_item().request_items(&self.name, requests);
             let answer = request.send().await.map_err(|error| fault(&self.doing("write"), &error))?;
             // Under throttling, DynamoDB answers 200 and hands part of the batch back.
@@ -188,7 +191,8 @@ impl Table {
             if requests.is_empty() {
                 return Ok(());
             }
-            tokio::time::sleep((self.first_pause * 2_u32.pow(attempt.min(4))).mul_f64(fastrand::f64())).await;
+            idle += u32::from(requests.len() >= offered);
+            tokio::time::sleep((self.first_pause * 2_u32.pow(idle.min(4))).mul_f64(fastrand::f64())).await;
         }
         Err(Kind::Passing.fault(format!("cannot {}: DynamoDB keeps throttling", self.doing("write"))))
     }
