@@ -70,7 +70,7 @@ impl Settings {
             target_database: parsed(variables, "SNOWFLAKE_DATABASE", values::object_name)?,
             rules: parsed(variables, "LINEAGE_RULES", values::rules)?.unwrap_or_default(),
             queue_url: parsed(variables, "QUEUE_URL", values::queue_url)?,
-            ledger_table: text("LEDGER_TABLE"),
+            ledger_table: parsed(variables, "LEDGER_TABLE", values::table)?,
             concurrency: parsed(variables, "CONCURRENCY", values::concurrency)?.unwrap_or(16),
             policy: Policy {
                 refresh_after: parsed(variables, "REFRESH_AFTER", values::duration)?.unwrap_or(DAY),

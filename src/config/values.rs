@@ -91,6 +91,15 @@ pub fn queue_url(value: &str) -> Parsed<String> {
     }
 }
 
+pub fn table(value: &str) -> Parsed<String> {
+    let is_name = value.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    if is_name || value.starts_with("arn:") {
+        Ok(value.to_owned())
+    } else {
+        Err("give the name or the ARN of a DynamoDB table".into())
+    }
+}
+
 pub fn rules(value: &str) -> Parsed<Rules> {
     if is_toml(value) && !Path::new(value).is_file() {
         return Rules::parse(value);
