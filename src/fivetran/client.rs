@@ -22,8 +22,10 @@ use crate::deadline::Deadline;
 use crate::fault::{Kind, Result};
 use crate::http::{Authorization, Call, Http, Method, Reply, StatusCode, Throttle};
 
-/// The schema config is not paged, and can list every column.
-const LARGEST_ANSWER: usize = 64 << 20;
+/// Several calls may be in flight, and their answers must fit in memory together.
+const LARGEST_ANSWER: usize = 8 << 20;
+/// A schema config or a batch of column lists is not paged. They are read one at a time.
+const LARGEST_LISTING: usize = 64 << 20;
 const PAGE: &str = "1000";
 const MOST_PAGES: usize = 1000;
 /// Connections and destinations are served in this version; the other endpoints answer 406 to it.
@@ -91,7 +93,8 @@ impl Fivetran {
         id: &str,
         deadline: &Deadline,
     ) -> Result<Lookup<BTreeMap<String, Entry<Schema>>>> {
-        let reply = self.send(&self.call(Method::GET, &["connections", id, "schemas"])?, deadline).await?;
+        let call = self.call(Method::GET, &["connections", id, "schemas"])?.limit(LARGEST_LISTING);
+        let reply = self.send(&call, deadline).await?;
         // Some connectors have no schema config at all, and may say so with a 400.
         if matches!(reply.status.as_u16(), 400 | 404) && !reply.is_html() {
             return Ok(Lookup::NotFound(reply.code));
@@ -109,7 +112,8 @@ impl Fivetran {
     ) -> Result<BTreeMap<String, Vec<Column>>> {
         let call =
             self.call(Method::POST, &["connections", connection, "schemas", schema, "fetch-source-columns"])?;
-        let reply = self.send_to_source(&call.json(&json!({"tables": tables}))?, deadline).await?;
+        let call = call.limit(LARGEST_LISTING).json(&json!({"tables": tables}))?;
+        let reply = self.send_to_source(&call, deadline).await?;
         Ok(Self::data::<ManyTables>(&reply)?.parse())
     }
 
