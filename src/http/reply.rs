@@ -23,6 +23,7 @@ pub struct Reply {
     /// Both vendors explain an error with `code` and `message`. Empty where there is none.
     pub code: String,
     pub message: String,
+    request_id: String,
 }
 
 impl Reply {
@@ -50,7 +51,9 @@ impl Reply {
             let text = secrets.iter().fold(text, |text, secret| text.replace(secret.expose_secret(), "***"));
             text.chars().take(LONGEST_QUOTE).collect()
         };
-        Self { vendor, status, headers, code: quote(problem.code), message: quote(problem.message), body }
+        let request_id = headers.get("x-snowflake-request-id").and_then(|id| id.to_str().ok());
+        let [code, message, request_id] = [problem.code, problem.message, request_id.into()].map(quote);
+        Self { vendor, status, headers, body, code, message, request_id }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -117,9 +120,9 @@ impl fmt::Display for Reply {
         if !self.message.is_empty() {
             write!(f, ": {}", self.message)?;
         }
-        match self.header("x-snowflake-request-id") {
-            Some(id) => write!(f, " [request {id:.40}]"),
-            None => Ok(()),
+        if !self.request_id.is_empty() {
+            write!(f, " [request {:.40}]", self.request_id)?;
         }
+        Ok(())
     }
 }

@@ -36,6 +36,8 @@ impl Session<'_> {
                 self.throttle.excuse();
                 Ok(Posted::Unresolved)
             }
+            // A web page comes from a proxy, and says nothing about this event.
+            400 if reply.is_html() => Err(Kind::Passing.fault(reply.to_string())),
             400 | 413 | 422 => Ok(Posted::Rejected(reply.to_string())),
             404 => Err(Kind::Passing.fault(format!(
                 "{reply}; check SNOWFLAKE_ACCOUNT and SNOWFLAKE_URL, and that the account is Enterprise Edition or above"

@@ -110,10 +110,15 @@ impl SignIn {
         {
             return Ok(token.clone());
         }
-        let (method, bearer, from) = match &self.source {
+        let (method, authorization, from) = match &self.source {
             Source::Identity(identity) => {
-                let bearer = format!("WIF.AWS.{}", identity.token().await?.expose_secret());
-                (SignInMethod::WorkloadIdentity, bearer.into(), None)
+                let token = identity.token().await?;
+                let bearer = format!("WIF.AWS.{}", token.expose_secret());
+                (
+                    SignInMethod::WorkloadIdentity,
+                    Authorization::new("Bearer", bearer.into())?.hiding(&token),
+                    None,
+                )
             }
             Source::Credentials { store, method, account } => {
                 let credentials = store.get(refused.and_then(|refused| refused.from.as_ref())).await?;
@@ -124,11 +129,11 @@ impl SignIn {
                     }
                     _ => credentials.require("SNOWFLAKE_TOKEN")?.clone(),
                 };
-                (method, bearer, Some(credentials))
+                (method, Authorization::new("Bearer", bearer)?, Some(credentials))
             }
         };
-        let authorization = Authorization::new("Bearer", bearer)?
-            .with_header("x-snowflake-authorization-token-type", method.token_type());
+        let authorization =
+            authorization.with_header("x-snowflake-authorization-token-type", method.token_type());
         Ok(cached.insert(Arc::new(Token { authorization, method, made: Instant::now(), from })).clone())
     }
 }
