@@ -9,8 +9,6 @@ use crate::lineage::{ColumnEdge, Columns, ColumnsAsked, Reason, Record, Tries};
 /// A table's columns share one ledger item, and DynamoDB's items end at 400 KB. This leaves room for as many stale
 /// ones, and stays far below Snowflake's 15,000 edges an event.
 const LARGEST_LIST: usize = 180_000;
-/// What a column takes in a ledger item besides its two names.
-const BYTES_PER_COLUMN: usize = 45;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ColumnRequest {
@@ -87,9 +85,10 @@ fn room_needed_to_ask(record: &Record, current: &str, share: usize, situation: S
 /// Admits the whole list or nothing new of it. Returns how much more room it would have needed.
 fn admit(plan: &mut Plan, record: &mut Record, list: &[ColumnEdge], share: usize) -> usize {
     let growth = list.len().saturating_sub(share);
-    let bytes: usize =
-        list.iter().map(|column| column.source.len() + column.target.len() + BYTES_PER_COLUMN).sum();
-    let (skip, lacking) = if bytes > LARGEST_LIST {
+    // Mappings that may not be removed pile up in the record.
+    let stale = bytes(record.mappings().filter(|column| list.binary_search(column).is_err()));
+    let listed = bytes(list);
+    let (skip, lacking) = if listed > LARGEST_LIST || listed + stale > 2 * LARGEST_LIST {
         (Reason::ColumnsRejected.of(&record.edge.target.name).because("they do not fit one ledger item"), 0)
     } else if growth > plan.column_room {
         (Reason::ColumnsOverBudget.of(&record.edge.target.name), growth)
@@ -104,4 +103,9 @@ fn admit(plan: &mut Plan, record: &mut Record, list: &[ColumnEdge], share: usize
         record.columns.iter().filter(|column| list.binary_search(column).is_ok()).cloned().collect();
     record.set_columns(still_there);
     lacking
+}
+
+/// What they take in a ledger item.
+fn bytes<'a>(columns: impl IntoIterator<Item = &'a ColumnEdge>) -> usize {
+    columns.into_iter().map(|column| serde_json::to_string(column).map_or(0, |text| text.len() + 1)).sum()
 }
