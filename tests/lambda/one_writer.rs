@@ -1,0 +1,77 @@
+//! The ledger's rule 5: one writer for a connection, one Snowflake account for a ledger.
+
+use std::time::Duration;
+
+use serde_json::json;
+use simulator::Fault;
+
+use crate::scenario::*;
+
+/// A worker that died in the middle of a run, and its message.
+fn crashed(s: &Scenario) -> simulator::aws::Message {
+    s.snowflake.fail_next(1, Fault::StallBefore);
+    s.post_sync();
+    let message = s.crash_when(|| s.snowflake.call_count() == 1, || ()).message;
+    s.forget();
+    message
+}
+
+#[test]
+fn a_lease_keeps_out_all_but_a_redelivery_of_its_holder() {
+    let s = Scenario::queued(depot(["bins"]));
+    let holder = crashed(&s);
+    s.send("another group", &json!({"connection": ID}).to_string());
+    s.fail();
+    assert_says(&s.last_run()["error"], &["another run is writing"]);
+    assert_eq!(s.vendor_calls(), 0);
+
+    assert_has(&s.sync_of(&yard(["vans"])), json!({"sent": 1}));
+    s.redeliver(&holder);
+    s.drain();
+    assert_eq!(s.tables(), ["bins", "vans"]);
+}
+
+#[test]
+fn the_webhook_without_a_queue_respects_the_lease() {
+    let s = Scenario::queued(depot(["bins"]));
+    crashed(&s);
+    let answer = s.with("QUEUE_URL", "").post_sync();
+    assert_eq!(answer.status, 503);
+    assert_says(answer.body, &["another run is writing"]);
+}
+
+#[test]
+fn a_lease_ends_at_its_holders_deadline() {
+    let s = Scenario::queued_on_stand_in(depot(["bins"]));
+    let before = jiff::Timestamp::now();
+    crashed(&s);
+    let mut head = s.items().into_iter().find(|item| item["sk"]["S"] == ID).unwrap();
+    let mut body: serde_json::Value = serde_json::from_str(head["body"]["S"].as_str().unwrap()).unwrap();
+    let until: jiff::Timestamp = body["lease"]["until"].as_str().unwrap().parse().unwrap();
+    let second = Duration::from_secs(1);
+    assert!((before + s.timeout - second..jiff::Timestamp::now() + s.timeout).contains(&until));
+
+    s.send("another group", &json!({"connection": ID}).to_string());
+    let kept_out = s.fail();
+    let waits = s.aws.state().queue(QUEUE).messages()[1].changed_visibility.unwrap();
+    assert!(waits <= s.timeout + second, "it comes back when the lease ends");
+
+    body["lease"]["until"] = before.to_string().into();
+    head["body"]["S"] = body.to_string().into();
+    s.put_item(&head);
+    s.delete(&kept_out);
+    s.send("another group", &kept_out.body);
+    s.drain();
+    assert_eq!(s.tables(), ["bins"]);
+}
+
+#[test]
+fn a_ledger_refuses_another_snowflake_account() {
+    let s = Scenario::queued(depot(["bins"])).synced().with("SNOWFLAKE_ACCOUNT", "ACME-TEST");
+    let before = s.items();
+    s.forget();
+    s.post_sync();
+    s.fail();
+    assert_says(&s.last_run()["error"], &["ACME-PROD", "ACME-TEST", "LEDGER_TABLE"]);
+    assert_eq!((s.vendor_calls(), s.items()), (0, before));
+}

@@ -1,0 +1,70 @@
+//! `LINEAGE_RULES`.
+
+use serde_json::json;
+use simulator::fivetran::{GROUP, payload};
+
+use crate::scenario::*;
+
+#[test]
+fn schemas_and_tables_are_filtered_and_an_exclusion_wins() {
+    let rules = r#"
+        include.schemas = ["public", "a??it"]
+        exclude.tables = ["*.TMP_*"]
+        connections.depot.exclude.tables = ["audit.logins"]
+    "#;
+    let connection =
+        depot(["bins", "tmp_load"]).tables("audit", ["logins", "visits"]).tables("private", ["wages"]);
+    let s = Scenario::inline(connection).with("LINEAGE_RULES", rules);
+    assert_has(&s.sync(), json!({"skipped": {"excluded": 3}}));
+    assert_eq!(s.tables(), ["bins", "visits"]);
+}
+
+#[test]
+fn a_filtered_connection_costs_no_vendor_call() {
+    for rules in [
+        format!("exclude.connections = ['{ID}']"),
+        "exclude.connections = ['dep*']".into(),
+        "include.connections = ['yard']".into(),
+        format!("exclude.groups = ['{GROUP}']"),
+        "include.groups = ['another']".into(),
+    ] {
+        let s = Scenario::inline(depot(["bins"])).with("LINEAGE_RULES", &rules);
+        let answer = s.post_sync();
+        assert_eq!((answer.status, s.vendor_calls()), (200, 0), "{rules}");
+        assert_says(answer.body, &["LINEAGE_RULES"]);
+
+        // Older payloads give neither the name nor the group.
+        s.post(&json!({"event": "sync_end", "created": "2026-02-03T04:05:06Z", "connector_id": ID}));
+        assert_eq!(s.edges(), NONE, "{rules}");
+    }
+}
+
+#[test]
+fn a_file_as_an_editor_saves_it_overrides_one_connections_source() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let rules = "\u{feff}[connections.depot]\r\nnamespace = 'postgres://primary.example:6432'\r\n\
+                 database = 'Stock'\r\ndataset_type = 'TABLE'\r\n";
+    std::fs::write(&file, rules).unwrap();
+    let s = Scenario::inline(depot(["bins"])).with("LINEAGE_RULES", file.path().display()).synced();
+    s.put(yard(["vans"]));
+    s.deliver(&payload::sync_end(&yard(NONE)));
+    assert_eq!(
+        s.edges(),
+        [
+            "postgres://db.yard.example:5432 fleet.public.vans -> RAW.YARD_PUBLIC.VANS",
+            "postgres://primary.example:6432 Stock.public.bins [TABLE] -> RAW.DEPOT_PUBLIC.BINS",
+        ]
+    );
+}
+
+#[test]
+fn the_packed_file_has_no_rule() {
+    let packed = concat!(env!("CARGO_MANIFEST_DIR"), "/rules.toml");
+    assert_eq!(Scenario::inline(depot(["bins"])).with("LINEAGE_RULES", packed).synced().tables(), ["bins"]);
+}
+
+#[test]
+fn an_unknown_key_is_refused_with_its_line_and_column() {
+    let s = Scenario::inline(depot(NONE)).with("LINEAGE_RULES", "[exclude]\n  tabels = ['x']");
+    assert_says(s.refusal_to_start(), &["LINEAGE_RULES", "line 2, column 3", "tabels", "`tables`"]);
+}

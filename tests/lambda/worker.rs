@@ -1,0 +1,155 @@
+//! The worker's messages: which are done, which fail, and which wait.
+
+use std::time::Duration;
+
+use serde_json::json;
+use simulator::fivetran::{Quota, payload};
+use simulator::lambda::{Outcome, event};
+use simulator::{Fault, Reply};
+
+use crate::scenario::*;
+
+fn postponement(s: &Scenario) -> Option<Duration> {
+    s.aws.state().queue(QUEUE).messages()[0].changed_visibility
+}
+
+#[test]
+fn a_backlog_costs_one_run() {
+    let s = Scenario::queued(depot(["bins"]));
+    (0..4).for_each(|_| drop(s.post_sync()));
+    s.drain();
+    let outcomes: Vec<_> = s.runs().iter().map(|run| run["outcome"].clone()).collect();
+    assert_eq!(outcomes, ["done", "already_done", "already_done", "already_done"]);
+    assert_eq!(s.vendor_calls(), 4);
+}
+
+#[test]
+fn a_failed_run_covers_no_message() {
+    let s = Scenario::queued(depot(["bins"]));
+    (0..2).for_each(|_| drop(s.post_sync()));
+    s.snowflake.fail_next(1, Fault::status(403));
+    s.delete(&s.fail());
+    s.drain();
+    assert_eq!(s.tables(), ["bins"]);
+}
+
+#[test]
+fn what_a_covered_message_says_of_a_resync_is_recorded() {
+    let s = Scenario::queued(depot(["bins"])).synced();
+    for news in
+        [payload::lifecycle("resync_connector", &depot(NONE)), payload::historical_sync_end(&depot(NONE))]
+    {
+        s.post_sync();
+        assert_has(&s.deliver(&news), json!({"outcome": "already_done"}));
+        assert_has(&s.sync(), json!({"sent": 1}));
+    }
+}
+
+#[test]
+fn a_deletion_behind_a_backlog_still_removes_the_edges() {
+    let s = Scenario::queued(depot(["bins"])).synced();
+    s.post_sync();
+    s.fivetran.state().connections.clear();
+    s.deliver(&payload::lifecycle("delete_connector", &depot(NONE)));
+    assert_eq!(s.edges(), NONE);
+}
+
+#[test]
+fn in_a_batch_a_failure_takes_only_the_rest_of_its_group_with_it() {
+    let s = Scenario::queued_on_stand_in(depot(["bins"]));
+    s.put(yard(["vans"]));
+    s.fivetran.fail_next(1, Fault::status(403));
+    (0..2).for_each(|_| drop(s.post_sync()));
+    s.send("misty_quarry", "garbage");
+    s.post(&payload::sync_end(&yard(NONE)));
+    let batch = s.receive(10);
+    let failed = s.worker().invoke(&event::sqs(QUEUE, &batch), s.timeout).failed_messages();
+    assert_eq!(failed, batch[..3].iter().map(|message| message.id.clone()).collect::<Vec<_>>());
+    assert_eq!(s.tables(), ["vans"]);
+}
+
+#[test]
+fn malformed_messages_fail_alone_and_end_as_dead_letters() {
+    let s = Scenario::queued(depot(["bins"]));
+    let mut bodies = ["not JSON", "[\"tidal_kiln\"]", "{}", "{\"connection\":\"\"}", "{\"connection\":7}"];
+    bodies.iter().enumerate().for_each(|(group, body)| s.send(&group.to_string(), body));
+    s.post_sync();
+    while let Some(Worked { message, is_done }) = s.work() {
+        if !is_done {
+            assert_says(s.log(), &["malformed queue message", &message.id]);
+            s.redeliver(&message);
+        }
+    }
+    let mut dead: Vec<_> = s.dead_letters().into_iter().map(|message| message.body).collect();
+    dead.sort();
+    bodies.sort_unstable();
+    assert_eq!(dead, bodies);
+    assert_eq!(s.tables(), ["bins"]);
+}
+
+#[test]
+fn a_passing_fault_or_refused_credentials_fail_the_message_until_they_pass() {
+    let s = Scenario::queued(depot(["bins", "crates"]));
+    s.post_sync();
+    for status in [503, 401] {
+        s.snowflake.set_fault(move |call| call.text().contains("CRATES").then(|| Fault::status(status)));
+        s.redeliver(&s.fail());
+    }
+    assert_eq!((s.metric("RunsFailed"), s.metric("CredentialsRefused")), (2, 1));
+    s.snowflake.clear_fault();
+    s.forget();
+    s.drain();
+    assert_eq!(s.posted(), ["crates"]);
+}
+
+#[test]
+fn a_long_retry_after_becomes_the_visibility_timeout_up_to_11_hours() {
+    let s = Scenario::queued_on_stand_in(depot(["bins"]));
+    s.post_sync();
+    for (vendor, status, asked, given) in [
+        (&*s.fivetran, 429, 3600, 3600),
+        (&*s.snowflake, 503, 120, 120),
+        (&*s.fivetran, 429, 86_400, 11 * 3600),
+    ] {
+        vendor.fail_next(1, Fault::Reply(Reply::empty(status).header("retry-after", asked)));
+        let message = s.fail();
+        assert_eq!(postponement(&s), Some(Duration::from_secs(given)));
+        s.redeliver(&message);
+    }
+}
+
+#[test]
+fn work_is_put_off_while_under_a_fifth_of_fivetrans_quota_is_left() {
+    let s = Scenario::queued_on_stand_in(depot(["bins"]));
+    s.fivetran.state().quota = Quota::with_remaining(1000, 200);
+    s.post_sync();
+    let message = s.fail();
+    assert_eq!(s.vendor_calls(), 1);
+    assert!(postponement(&s) >= Some(Duration::from_secs(600)));
+
+    s.fivetran.state().quota = Quota::with_remaining(1000, 201);
+    s.redeliver(&message);
+    s.drain();
+    assert_eq!(s.tables(), ["bins"]);
+}
+
+#[test]
+fn destinations_are_cached_but_a_connections_group_is_not() {
+    let s = Scenario::queued(depot(["bins"])).synced().synced();
+    assert_eq!(s.fivetran.call_count(), 2);
+    let lake = simulator::fivetran::Group::snowflake("lake", "acme-prod.snowflakecomputing.com", "LAKE");
+    s.fivetran.state().add_group(lake);
+    s.edit(|connection| connection.group_id = "lake".into());
+    s.sync();
+    assert_eq!(s.edges(), [format!("{SOURCE} stock.public.bins -> LAKE.DEPOT_PUBLIC.BINS")]);
+}
+
+#[test]
+fn an_event_of_another_kind_is_an_error_that_says_what_the_worker_takes() {
+    let s = Scenario::queued_on_stand_in(depot(NONE));
+    for event in [json!({}), json!("ping"), json!({"headers": {}, "body": "{}"})] {
+        let outcome = s.worker().invoke(&event, s.timeout);
+        let Outcome::Error(error) = outcome else { panic!("{outcome:?}") };
+        assert_says(error, &["SQS batches"]);
+    }
+}
