@@ -87,6 +87,12 @@ pub(super) struct Token {
     from: Option<Arc<Credentials>>,
 }
 
+impl Token {
+    fn is_from(&self, credentials: &Arc<Credentials>) -> bool {
+        self.from.as_ref().is_some_and(|from| Arc::ptr_eq(from, credentials))
+    }
+}
+
 impl SignIn {
     /// Without a method, the credentials decide, so that storing a key switches to it.
     pub fn with_credentials(
@@ -104,24 +110,26 @@ impl SignIn {
     /// With `refused`, a token made after it. Of many calls that were refused together, only the first makes one.
     pub(super) async fn token(&self, refused: Option<&Arc<Token>>) -> Result<Arc<Token>> {
         let mut cached = self.cached.lock().await;
-        if let Some(token) = &*cached
-            && token.made.elapsed() < REUSED_FOR
-            && !refused.is_some_and(|refused| Arc::ptr_eq(refused, token))
-        {
-            return Ok(token.clone());
-        }
+        let reusable = cached.clone().filter(|token| {
+            token.made.elapsed() < REUSED_FOR && !refused.is_some_and(|refused| Arc::ptr_eq(refused, token))
+        });
         let (method, authorization, from) = match &self.source {
             Source::Identity(identity) => {
+                if let Some(token) = reusable {
+                    return Ok(token);
+                }
                 let token = identity.token().await?;
                 let bearer = format!("WIF.AWS.{}", token.expose_secret());
-                (
-                    SignInMethod::WorkloadIdentity,
-                    Authorization::new("Bearer", bearer.into())?.hiding(&token),
-                    None,
-                )
+                let authorization = Authorization::new("Bearer", bearer.into())?.hiding(&token);
+                (SignInMethod::WorkloadIdentity, authorization, None)
             }
             Source::Credentials { store, method, account } => {
+                // Fivetran's client renews the store too. Were a token from older credentials refused, nothing would
+                // be fetched.
                 let credentials = store.get(refused.and_then(|refused| refused.from.as_ref())).await?;
+                if let Some(token) = reusable.filter(|token| token.is_from(&credentials)) {
+                    return Ok(token);
+                }
                 let method = method.unwrap_or_else(|| SignInMethod::default_for(&credentials));
                 let bearer = match method {
                     SignInMethod::KeyPair => {
