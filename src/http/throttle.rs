@@ -55,6 +55,10 @@ impl Throttle {
         self.state().halted.clone()
     }
 
+    pub fn failures_in_a_row(&self) -> usize {
+        self.state().failures
+    }
+
     /// The last refusal was about one table, and shows that the endpoint works.
     pub fn excuse(&self) {
         self.state().failures = 0;

@@ -90,6 +90,7 @@ impl Publisher {
         let run = Run::new(self.snowflake.session(&job.deadline), job, self.settings.concurrency, planned);
         books.store(plan.notes).await?;
         let sent_up_to = send::all(&run, books, report, plan.sends).await?;
+        let run = run.with_at_most(remove::AT_ONCE);
         remove::all(&run, books, report, &plan.removals).await?;
         Ok(run.outcome(sent_up_to))
     }

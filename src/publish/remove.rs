@@ -12,6 +12,8 @@ use crate::snowflake::Removed;
 
 /// After so many refusals in a row, the rest are taken to be refused too, without a call.
 const MOST_REFUSALS: usize = 32;
+/// A removal is three calls, so with more in flight an endpoint that refuses everything would get over 200.
+pub const AT_ONCE: usize = 16;
 
 pub async fn all(
     run: &Run<'_>,
@@ -22,7 +24,7 @@ pub async fn all(
     let is_in = |edge: Digest| books.records.get(&edge).is_some_and(Record::is_sent);
     let ready: Vec<Digest> =
         removals.iter().filter(|it| it.successor.is_none_or(is_in)).map(|it| it.key).collect();
-    let refusals = Cell::new(0);
+    let refusals = Cell::new(run.session.throttle.failures_in_a_row());
     for wave in ready.chunks(run.wave_size()).take_while(|_| !run.must_stop()) {
         let unmarked =
             wave.iter().filter_map(|edge| books.records.get(edge)).filter(|it| it.state != State::Removing);

@@ -27,6 +27,10 @@ impl<'a> Run<'a> {
         Self { session, job, concurrency, planned, done: Cell::new(0), fault: RefCell::default() }
     }
 
+    pub fn with_at_most(self, at_once: usize) -> Self {
+        Self { concurrency: self.concurrency.min(at_once), ..self }
+    }
+
     pub fn wave_size(&self) -> usize {
         self.concurrency * ROUNDS_PER_WAVE
     }

@@ -108,7 +108,7 @@ fn an_endpoint_that_refuses_everything_gets_at_most_200_calls() {
 #[test]
 fn the_200_calls_include_those_for_removals() {
     side_by_side(
-        [(400, 16, 150), (403, 16, 170), (404, 16, 100), (400, 128, 0)],
+        [(400, 16, 150), (400, 16, 31), (403, 16, 170), (404, 16, 20), (400, 128, 0)],
         |(status, concurrency, new)| {
             let tables = numbered(300 + new);
             let s =
@@ -118,7 +118,7 @@ fn the_200_calls_include_those_for_removals() {
             s.snowflake.fail_next(usize::MAX, Fault::status(status));
             s.post_sync();
             s.work();
-            assert!(s.deletes() > 0);
+            assert_eq!(s.deletes() > 0, new < 32, "{new} refused at {status}");
             assert!(s.snowflake.call_count() <= 200, "{} calls at {status}", s.snowflake.call_count());
         },
     );
