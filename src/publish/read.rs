@@ -1,6 +1,6 @@
 //! Read: from what Fivetran says of a connection to the edges that it should have.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Job, Publisher};
 use crate::config::Settings;
@@ -89,9 +89,7 @@ fn add_tables(
     let rules = settings.rules.of_connection(id, &connection.name);
     let source = Source::new(&connection.service, id, &connection.config, settings.source_overrides(&rules));
     reading.source_hidden = source.is_hidden;
-    if schemas.values().all(|schema| matches!(schema, Entry::Enabled(schema) if schema.tables.is_empty())) {
-        reading.missed(Reason::EmptyRead.of(&connection.name));
-    }
+    note_empty_read(reading, &schemas);
     for (schema_name, schema) in schemas {
         let is_admitted = settings.rules.admits_schema(&rules, &schema_name);
         let Some(schema) = selected(reading, schema, is_admitted, &schema_name) else { continue };
@@ -120,6 +118,25 @@ fn add_tables(
                 item,
             });
         }
+    }
+}
+
+fn note_empty_read(reading: &mut Reading, schemas: &Schemas) {
+    let mut empty = BTreeSet::new();
+    for (name, schema) in schemas {
+        match schema {
+            Entry::Enabled(schema) if schema.tables.is_empty() => _ = empty.insert(name.clone()),
+            Entry::Enabled(_) => return,
+            _ => {}
+        }
+    }
+    let skip = Reason::EmptyRead.of(&reading.name);
+    if empty.len() == schemas.len() {
+        reading.missed(skip);
+    } else if !empty.is_empty() {
+        // A schema that is switched off still loses its edges.
+        reading.partly_read = empty;
+        reading.skips.push(skip);
     }
 }
 

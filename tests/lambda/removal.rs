@@ -114,6 +114,17 @@ fn nothing_is_removed_after_an_empty_or_partial_read() {
 }
 
 #[test]
+fn a_disabled_schema_loses_its_edges_and_does_not_vouch_for_an_empty_read() {
+    let s = Scenario::queued(depot(["bins"]).tables("archive", ["old"])).synced();
+    s.edit(|connection| {
+        connection.remove_table("public", "bins");
+        connection.schema_mut("archive").enabled = false;
+    });
+    s.sync();
+    assert_eq!((s.reported("empty_read").len(), s.tables()), (1, vec!["bins".to_owned()]));
+}
+
+#[test]
 fn nothing_is_removed_after_a_failed_read() {
     let s = Scenario::queued(depot(["bins", "crates"])).synced();
     s.put(depot(["bins"]));
