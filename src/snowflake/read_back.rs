@@ -32,10 +32,14 @@ impl Session<'_> {
         if self.lacks_read_back.load(Ordering::Relaxed) {
             return Ok(Presence::Unknown);
         }
-        let body = json!({
+        let mut body = json!({
             "anchor": {"side": "TARGET", "namespace": edge.target.namespace, "name": edge.target.name},
             "filter": {"namespace": edge.source.namespace, "name": edge.source.name},
         });
+        // An answer may leave the type out, and so cannot tell a typed source from its untyped twin.
+        if let Some(kind) = &edge.source.kind {
+            body["filter"]["datasetType"] = kind.as_str().into();
+        }
         let reply = self.send(&self.call(Method::POST, &PATH, LARGEST_ANSWER)?.json(&body)?).await?;
         if !reply.status.is_success() {
             self.throttle.excuse();

@@ -154,6 +154,17 @@ fn a_replaced_edge_goes_only_once_its_successor_is_in() {
 }
 
 #[test]
+fn a_source_that_gains_or_loses_its_type_is_replaced() {
+    let mut s = Scenario::queued(depot(["bins"])).synced();
+    for (rules, shown) in [("connections.depot.dataset_type = 'TABLE'", " [TABLE]"), ("", "")] {
+        s = s.with("LINEAGE_RULES", rules);
+        assert_has(&s.sync(), json!({"sent": 1, "removed": 1}));
+        assert_eq!(s.edges(), [format!("{SOURCE} stock.public.bins{shown} -> RAW.DEPOT_PUBLIC.BINS")]);
+    }
+    assert_eq!(s.states(), ["bins sent"]);
+}
+
+#[test]
 fn an_edge_that_two_connections_hold_goes_with_the_last_of_them() {
     let twin = |tables: &[&str]| Connection { id: "twin".into(), ..depot(tables) };
     let s = Scenario::queued(depot(["bins", "crates"])).synced();
