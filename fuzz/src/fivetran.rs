@@ -99,13 +99,15 @@ pub fn columns(input: &[u8]) {
     for name in keys(entries).filter(|name| entries[name]["is_primary_key"] == true) {
         let mut listed = list.copied.iter().chain(&list.system_keys);
         assert!(
-            list.doubtful.contains(name) || listed.any(|it| it.name_at_source == *name && it.is_primary_key)
+            list.unsynced_keys.contains(name)
+                || list.unreadable.contains(name)
+                || listed.any(|it| it.name_at_source == *name && it.is_primary_key)
         );
     }
-    if list.doubtful.is_empty() && keys(entries).all(|name| entries[name]["enabled"].is_boolean()) {
+    if list.unreadable.is_empty() && keys(entries).all(|name| entries[name]["enabled"].is_boolean()) {
         let batch = json!({"tables": {"nested": {"columns": entries}, "flat": entries}}).to_string();
         let batch = serde_json::from_str::<ManyTables>(&batch).unwrap().parse();
-        assert_eq!((&batch["nested"], &batch["flat"]), (&list.copied, &list.copied));
+        assert_eq!((&batch["nested"].copied, &batch["flat"].copied), (&list.copied, &list.copied));
     }
 }
 

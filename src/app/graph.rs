@@ -199,6 +199,10 @@ impl Mappings {
             ColumnEdge { source, target, how }
         };
         let list = self.0.into_iter().map(edge).collect();
-        if is_whole { Columns::Read { entry: String::new(), list } } else { Columns::AtLeast { list } }
+        if is_whole {
+            Columns::Read { entry: String::new(), list, unreadable: Vec::new() }
+        } else {
+            Columns::AtLeast { list }
+        }
     }
 }

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use tokio::time::Instant;
 use url::Url;
 
-use super::columns::{Column, ColumnList, ManyTables, OneTable};
+use super::columns::{ColumnList, ManyTables, OneTable};
 use super::schemas::SchemaConfig;
 use super::source_quota::SourceQuota;
 use super::{Connection, Destination, Entry, Schema};
@@ -109,7 +109,7 @@ impl Fivetran {
         schema: &str,
         tables: &[&str],
         deadline: &Deadline,
-    ) -> Result<BTreeMap<String, Vec<Column>>> {
+    ) -> Result<BTreeMap<String, ColumnList>> {
         let call =
             self.call(Method::POST, &["connections", connection, "schemas", schema, "fetch-source-columns"])?;
         let call = call.limit(LARGEST_LISTING).json(&json!({"tables": tables}))?;
@@ -118,16 +118,6 @@ impl Fivetran {
     }
 
     pub async fn columns_of_table(
-        &self,
-        connection: &str,
-        schema: &str,
-        table: &str,
-        deadline: &Deadline,
-    ) -> Result<Vec<Column>> {
-        Ok(self.column_list(connection, schema, table, deadline).await?.copied)
-    }
-
-    pub async fn column_list(
         &self,
         connection: &str,
         schema: &str,

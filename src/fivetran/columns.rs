@@ -24,8 +24,9 @@ pub struct ColumnList {
     pub copied: Vec<Column>,
     /// Those of Fivetran's own columns that it counts to the primary key.
     pub system_keys: Vec<Column>,
-    /// Left out although they are in the primary key, or may be.
-    pub doubtful: Vec<String>,
+    /// In the primary key, but not synced.
+    pub unsynced_keys: Vec<String>,
+    pub unreadable: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -47,14 +48,14 @@ impl OneTable<'_> {
 }
 
 impl ManyTables<'_> {
-    pub fn parse(self) -> BTreeMap<String, Vec<Column>> {
+    pub fn parse(self) -> BTreeMap<String, ColumnList> {
         let table = |raw: &RawValue| {
             let outer = entries(raw)?;
             // The `columns` level may be left out. A column that is called `columns` has no objects for its flags.
             let inner = outer.get("columns").and_then(|raw| entries(raw));
             let is_level =
                 |inner: &Unparsed| inner.get("enabled").is_none_or(|raw| raw.get().starts_with('{'));
-            Some(sort_out(inner.filter(is_level).unwrap_or(outer))?.copied)
+            sort_out(inner.filter(is_level).unwrap_or(outer))
         };
         self.tables.into_iter().filter_map(|(name, raw)| Some((name, table(raw)?))).collect()
     }
@@ -80,7 +81,8 @@ fn sort_out(columns: Unparsed) -> Option<ColumnList> {
                     list.system_keys.push(column);
                 }
             }
-            _ if is_odd || is_primary_key => list.doubtful.push(name_at_source),
+            _ if is_odd => list.unreadable.push(name_at_source),
+            _ if is_primary_key => list.unsynced_keys.push(name_at_source),
             _ => {}
         }
     }

@@ -11,7 +11,7 @@ mod source_quota;
 pub mod webhook;
 
 pub use client::{Fivetran, Lookup};
-pub use columns::{Column, LARGEST_COLUMN_BATCH};
+pub use columns::{Column, ColumnList, LARGEST_COLUMN_BATCH};
 pub use connection::{Connection, Destination};
 #[cfg(feature = "cli")]
 pub use management::{Delivery, Subscription};

@@ -59,8 +59,8 @@ pub enum Columns {
     Remembered { entry: String },
     /// Asked for in vain: those that the ledger remembers stand.
     Refused { entry: String },
-    /// The complete list, sorted.
-    Read { entry: String, list: Vec<ColumnEdge> },
+    /// The complete list, sorted, but for the `unreadable` source columns: their remembered mappings stand.
+    Read { entry: String, list: Vec<ColumnEdge>, unreadable: Vec<String> },
     /// A part of the list, sorted: those that the ledger remembers stand beside it.
     AtLeast { list: Vec<ColumnEdge> },
 }

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use super::Job;
 use crate::deadline::Deadline;
 use crate::fault::{Fault, Kind, Result};
-use crate::fivetran::{Column, Fivetran, LARGEST_COLUMN_BATCH};
+use crate::fivetran::{Column, ColumnList, Fivetran, LARGEST_COLUMN_BATCH};
 use crate::lineage::plan::ColumnRequest;
 use crate::lineage::{ColumnEdge, Columns, Reading, Reason, Transformation, identifier};
 
@@ -112,16 +112,22 @@ impl Reader<'_> {
         &self.reading.wanted[request.index].item.table
     }
 
-    fn take(&mut self, request: ColumnRequest, columns: Vec<Column>) {
+    fn take(&mut self, request: ColumnRequest, columns: ColumnList) {
         let edge = |column: Column| ColumnEdge {
             source: column.name_at_source,
             target: identifier::quote(&self.reading.casing.stored(&column.name_in_destination)).into_owned(),
             how: if column.is_hashed { Transformation::Hashed } else { Transformation::Copied },
         };
-        let list: Vec<ColumnEdge> = columns.into_iter().map(edge).collect();
+        let list: Vec<ColumnEdge> = columns.copied.into_iter().map(edge).collect();
         self.room = self.room.checked_sub(list.len().saturating_sub(request.share)).unwrap_or(self.room);
         self.refusals = 0;
-        self.settle(request, |entry| Columns::Read { entry, list });
+        let unreadable = columns.unreadable;
+        if !unreadable.is_empty() {
+            let cause = format!("Fivetran's entries for {unreadable:?} are incomplete");
+            let skip = Reason::ColumnsUnread.of(&self.reading.wanted[request.index].item).because(cause);
+            self.reading.skips.push(skip);
+        }
+        self.settle(request, |entry| Columns::Read { entry, list, unreadable });
     }
 
     fn refused(&mut self, request: ColumnRequest, fault: Fault) -> Result<()> {

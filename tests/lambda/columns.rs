@@ -71,6 +71,16 @@ fn a_deselected_column_loses_its_mapping_at_once() {
 }
 
 #[test]
+fn a_column_whose_entry_cannot_be_read_keeps_its_mapping_and_costs_no_other() {
+    let s = with_columns(bins(&["id", "width"]));
+    s.age_records(24 * 60);
+    let odd = Column { patch: Some(json!({"name_in_destination": null})), ..Column::new("width") };
+    s.sync_of(&depot(NONE).table("public", Table::new("bins").columns(["depth"]).column(odd)));
+    assert_eq!(s.columns(), ["bins.depth -> BINS.DEPTH", "bins.width -> BINS.WIDTH"]);
+    assert_eq!(s.reported("columns_unread"), ["public.bins"]);
+}
+
+#[test]
 fn a_change_at_the_source_shows_when_the_edge_is_due() {
     let s = with_columns(bins(&["id", "width"]));
     s.sync_of(&bins(&["depth", "id"]));

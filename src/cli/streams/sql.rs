@@ -128,9 +128,9 @@ async fn describe(
             "Fivetran does not list the columns of {item}, so its key is not known; adapt another table's script"
         )));
     };
-    let mut list = fivetran.column_list(connection, &item.schema, &item.table, &deadline).await?;
+    let mut list = fivetran.columns_of_table(connection, &item.schema, &item.table, &deadline).await?;
     // With part of its key, a MERGE would fold different rows into one.
-    if let Some(name) = list.doubtful.first() {
+    if let Some(name) = list.unsynced_keys.first().or(list.unreadable.first()) {
         return Err(Stop::Failure(format!(
             "the column {name:?} of {item} is in the primary key but not synced, or Fivetran's entry for it \
              cannot be read; check the connection's Schema tab"

@@ -48,8 +48,9 @@ pub(super) fn settle(
             let tries = Tries::after(earlier, situation.now);
             record.columns_asked = Some(ColumnsAsked::Refused { entry: entry.clone(), tries });
         }
-        Columns::Read { entry, list } => {
-            let lacking = admit(plan, record, list, share);
+        Columns::Read { entry, list, unreadable } => {
+            let all = beside(list, record.columns.iter().filter(|it| unreadable.contains(&it.source)));
+            let lacking = admit(plan, record, &all, share);
             // Columns that came without being asked for, as an app's do, leave nothing to remember.
             record.columns_asked = (!entry.is_empty()).then(|| ColumnsAsked::Answered {
                 entry: entry.clone(),
@@ -58,12 +59,16 @@ pub(super) fn settle(
             });
         }
         Columns::AtLeast { list } => {
-            let by_ends: BTreeMap<_, _> =
-                record.columns.iter().chain(list).map(|it| (it.ends(), it)).collect();
-            let all: Vec<ColumnEdge> = by_ends.into_values().cloned().collect();
+            let all = beside(list, record.columns.iter());
             admit(plan, record, &all, share);
         }
     }
+}
+
+/// Sorted, with what was read in place of a remembered mapping that has the same ends.
+fn beside<'a>(list: &'a [ColumnEdge], remembered: impl Iterator<Item = &'a ColumnEdge>) -> Vec<ColumnEdge> {
+    let by_ends: BTreeMap<_, _> = remembered.chain(list).map(|it| (it.ends(), it)).collect();
+    by_ends.into_values().cloned().collect()
 }
 
 /// `None` while what the ledger remembers is good.

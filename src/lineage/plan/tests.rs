@@ -25,7 +25,7 @@ fn with_columns(mut reading: Reading, columns: &Columns) -> Reading {
 fn read(names: &str) -> Columns {
     let column =
         |name: char| ColumnEdge { source: name.into(), target: name.into(), how: Transformation::Copied };
-    Columns::Read { entry: "e1".into(), list: names.chars().map(column).collect() }
+    Columns::Read { entry: "e1".into(), list: names.chars().map(column).collect(), unreadable: Vec::new() }
 }
 
 fn reasons(plan: &Plan) -> Vec<Reason> {
