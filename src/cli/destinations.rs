@@ -55,7 +55,7 @@ pub async fn of(
 }
 
 fn place(destination: Destination, account: &Account, settings: &Settings) -> Place {
-    match (destination.is_in(account), target_database(settings, &destination)) {
+    match (destination.is_in(account, &settings.rules), target_database(settings, &destination)) {
         _ if destination.service.is_empty() => {
             Place::Unknown("Fivetran gave no `service` for its destination; try again".into())
         }

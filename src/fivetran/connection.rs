@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::lineage::source::SourceSettings;
-use crate::lineage::{Account, Casing};
+use crate::lineage::{Account, Casing, Rules};
 
 /// Lists give no `config`. A field that is missing or odd is left empty.
 #[derive(Default, Deserialize)]
@@ -51,11 +51,12 @@ pub struct Destination {
 
 impl Destination {
     /// `None` for a Snowflake whose host does not name its account, as a locator does not.
-    pub fn is_in(&self, account: &Account) -> Option<bool> {
+    pub fn is_in(&self, account: &Account, rules: &Rules) -> Option<bool> {
         if self.service != "snowflake" {
             return Some(false);
         }
-        Some(Account::parse(self.host.as_deref()?).ok()? == *account)
+        let named = Account::parse(self.host.as_deref()?).ok()?;
+        Some(named == *account || rules.is_alias(&named))
     }
 }
 

@@ -6,13 +6,22 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
+use super::Account;
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
+    account: AccountRules,
     include: Filter,
     exclude: Filter,
     /// By id or by name.
     connections: BTreeMap<Text, ConnectionRules>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct AccountRules {
+    aliases: Vec<Alias>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -47,6 +56,11 @@ impl Rules {
     pub fn parse(text: &str) -> Result<Self, String> {
         toml::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| error.to_string().trim_end().to_owned())
+    }
+
+    /// Whether this is another name of our account: its old one, or that of a client redirect.
+    pub fn is_alias(&self, account: &Account) -> bool {
+        self.account.aliases.iter().any(|alias| alias.0 == *account)
     }
 
     /// A webhook may lack the name or the group. What is not known rules nothing out.
@@ -98,6 +112,20 @@ impl<'de> Deserialize<'de> for Text {
             "" => Err(D::Error::custom("an empty value names nothing; fill it in or leave it out")),
             text => Ok(Self(text.to_owned())),
         }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Alias(Account);
+
+impl TryFrom<String> for Alias {
+    type Error = &'static str;
+
+    fn try_from(typed: String) -> Result<Self, Self::Error> {
+        Account::parse(&typed)
+            .map(Self)
+            .map_err(|_| "give ORG-NAME, or the destination's host; a locator needs no alias")
     }
 }
 
@@ -167,6 +195,7 @@ mod tests {
             ("[exclude]\n  tabels = []", "line 2, column 3", "unknown field `tabels`"),
             ("[connections.shop]\ncolumns = True", "line 2, column 11", "true"),
             ("[connections.shop]\nnamespace = ' '", "line 2, column 13", "empty value"),
+            ("[account]\naliases = ['xy12345']", "line 2, column 1", "ORG-NAME"),
         ] {
             let error = Rules::parse(text).unwrap_err();
             assert!(error.contains(place) && error.contains(cause), "{error}");

@@ -55,7 +55,9 @@ impl Reason {
             Self::Disabled => "not selected in Fivetran",
             Self::DeletedAtSource => "Fivetran marks it as deleted at the source",
             Self::Excluded => "excluded by CONNECTOR_ID or LINEAGE_RULES",
-            Self::OtherDestination => "the destination is not this Snowflake account",
+            Self::OtherDestination => {
+                "the destination is not this Snowflake account, nor one of its aliases in LINEAGE_RULES"
+            }
             Self::AccountAssumed => {
                 "the destination's host does not name its account, so it is assumed to be this one; \
                  if it is not, exclude its group in LINEAGE_RULES"

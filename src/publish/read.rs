@@ -36,7 +36,7 @@ pub async fn connection(publisher: &Publisher, job: &Job) -> Result<Reading> {
         return unreadable("its group has no destination, or the API key cannot see it");
     };
     let mut reading = Reading { name: name.to_owned(), casing: connection.casing(), ..Reading::default() };
-    match destination.is_in(&snowflake.account) {
+    match destination.is_in(&snowflake.account, &settings.rules) {
         _ if destination.service.is_empty() => {
             return unreadable("Fivetran gave no `service` for the destination");
         }

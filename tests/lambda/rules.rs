@@ -1,7 +1,7 @@
 //! `LINEAGE_RULES`.
 
 use serde_json::json;
-use simulator::fivetran::{GROUP, payload};
+use simulator::fivetran::{GROUP, Group, payload};
 
 use crate::scenario::*;
 
@@ -55,6 +55,20 @@ fn a_file_as_an_editor_saves_it_overrides_one_connections_source() {
             "postgres://primary.example:6432 Stock.public.bins [TABLE] -> RAW.DEPOT_PUBLIC.BINS",
         ]
     );
+}
+
+#[test]
+fn a_destination_under_an_alias_gets_its_edges_under_the_accounts_own_name() {
+    let s = Scenario::inline(depot(NONE)).with("LINEAGE_RULES", "account.aliases = ['ACME-FAIL_OVER']");
+    for (group, sent) in [("acme-test", 0), ("acme-fail-over", 1)] {
+        s.fivetran.state().add_group(Group::snowflake(
+            group,
+            &format!("{group}.snowflakecomputing.com"),
+            "RAW",
+        ));
+        assert_has(&s.sync_of(&depot(["bins"]).in_group(group)), json!({"sent": sent}));
+    }
+    assert_eq!(s.edges(), [format!("{SOURCE} stock.public.bins -> RAW.DEPOT_PUBLIC.BINS")]);
 }
 
 #[test]

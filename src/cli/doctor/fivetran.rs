@@ -96,7 +96,8 @@ fn describe(groups: &[Group], report: &mut Report) {
         let databases = Vec::from_iter(databases).join(", ");
         report.pass(check, format!("{databases}, loaded by {}", counted(loaded, "connection")));
     } else if !elsewhere.is_empty() {
-        let remedy = "set SNOWFLAKE_ACCOUNT to the account that Fivetran loads";
+        let remedy = "set SNOWFLAKE_ACCOUNT to the account that Fivetran loads; if that is this one by another name, \
+                      list it under `account.aliases` in LINEAGE_RULES";
         report.fail(check, "no destination is this Snowflake account", remedy).subjects(elsewhere);
     }
     if !assumed.is_empty() {
