@@ -2,7 +2,7 @@
 
 use base64::prelude::*;
 use pkcs8::PrivateKeyInfoRef;
-use pkcs8::pkcs5::pbes2::{EncryptionScheme, Parameters, Pbkdf2Params};
+use pkcs8::pkcs5::pbes2::{EncryptionScheme, Parameters, Pbkdf2Params, Pbkdf2Prf};
 use serde_json::json;
 use simulator::fivetran::{API_KEY, API_SECRET};
 use simulator::snowflake::{KeyPair, USER};
@@ -11,11 +11,13 @@ use simulator::{Fault, Moto};
 use crate::scenario::*;
 
 const PASSPHRASE: &str = "seven blue pallets";
-const AES: EncryptionScheme = EncryptionScheme::Aes256Cbc { iv: [7; 16] };
-const TRIPLE_DES: EncryptionScheme = EncryptionScheme::DesEde3Cbc { iv: [7; 8] };
+const AES: Scheme = (EncryptionScheme::Aes256Cbc { iv: [7; 16] }, Pbkdf2Prf::HmacWithSha256);
+const TRIPLE_DES: Scheme = (EncryptionScheme::DesEde3Cbc { iv: [7; 8] }, Pbkdf2Prf::HmacWithSha1);
 
-fn encrypted(encryption: EncryptionScheme) -> String {
-    let kdf = Pbkdf2Params::hmac_sha256(2048, b"some salt").unwrap().into();
+type Scheme = (EncryptionScheme, Pbkdf2Prf);
+
+fn encrypted((encryption, prf): Scheme) -> String {
+    let kdf = Pbkdf2Params { prf, ..Pbkdf2Params::hmac_sha256(2048, b"some salt").unwrap() }.into();
     let plain = KeyPair::shared().private_der();
     let key = PrivateKeyInfoRef::try_from(&plain[..]).unwrap();
     let key = key.encrypt_with_params(Parameters { kdf, encryption }, PASSPHRASE).unwrap();
