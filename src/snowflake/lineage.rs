@@ -49,14 +49,13 @@ impl Session<'_> {
     /// Always names both ends: with one, Snowflake removes other producers' edges too. It answers 200 whether or
     /// not anything matched, so the edge is read back where that is possible.
     pub async fn remove(&self, edge: &Edge) -> Result<Removed> {
-        let (mut is_taken, mut refusal) = (false, String::new());
+        let (mut is_taken, mut is_unresolved, mut refusal) = (false, false, String::new());
         for source_type in self.candidate_types(&edge.source) {
             for target_type in self.candidate_types(&edge.target) {
                 let reply = self.send(&self.delete_call(edge, source_type, target_type)?).await?;
                 match reply.status.as_u16() {
                     200..300 => is_taken = true,
-                    // A dropped table has taken its edges with it.
-                    400 if reply.code == UNRESOLVED => is_taken = true,
+                    400 if reply.code == UNRESOLVED => is_unresolved = true,
                     400 | 404 | 422 => refusal = reply.to_string(),
                     403 => {
                         self.throttle.excuse();
@@ -69,6 +68,11 @@ impl Session<'_> {
                 }
                 self.throttle.excuse();
             }
+        }
+        // A dropped table has taken its edges with it. One that is only hidden gets the same answer, hence the log.
+        if is_unresolved && !is_taken {
+            tracing::info!(%edge, "the table of a removed edge is dropped, or hidden from the role");
+            is_taken = true;
         }
         Ok(match self.presence(edge).await? {
             Presence::Absent => Removed::Gone,
