@@ -1,13 +1,13 @@
 //! The tables' column lists, from a file or from Snowflake.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::Path;
 
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
 use super::sql::Catalog;
+use crate::config::values;
 use crate::deadline::Deadline;
 use crate::fault;
 use crate::lineage::{TableName, identifier};
@@ -34,16 +34,14 @@ impl TryFrom<String> for Key {
 }
 
 pub fn from_file(path: &Path) -> Result<Lookup, String> {
-    let text = fs::read_to_string(path).map_err(|error| {
-        format!("cannot read the catalog {}: {error}; give a JSON file in UTF-8", path.display())
-    })?;
+    let text = values::text_file(path).map_err(|cause| format!("the catalog {}: {cause}", path.display()))?;
     parse(&text).map_err(|error| {
         format!(r#"{}: {error}; a catalog reads {{"DB.SCHEMA.TABLE": ["COLUMN", …]}}"#, path.display())
     })
 }
 
 fn parse(text: &str) -> serde_json::Result<Lookup> {
-    let tables: BTreeMap<Key, Vec<String>> = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+    let tables: BTreeMap<Key, Vec<String>> = serde_json::from_str(text)?;
     let table =
         |(Key(table), columns): (Key, Vec<String>)| (table, columns.into_iter().map(stored).collect());
     let found = tables.into_iter().filter(|(_, columns)| !columns.is_empty()).map(table).collect();
@@ -78,12 +76,9 @@ pub async fn from_snowflake(
 }
 
 async fn describe(session: &Session<'_>, name: &TableName) -> fault::Result<Result<Vec<String>, String>> {
-    let object = identifier::dotted(&[&name.database, &name.schema, &name.table]);
-    Ok(match session.query(&format!("DESCRIBE TABLE {object}")).await? {
-        Ok(rows) => {
-            let columns: Vec<String> = rows.iter().filter_map(|row| row.get("name")).map(Into::into).collect();
-            if columns.is_empty() { Err("Snowflake lists none; give them with --catalog".into()) } else { Ok(columns) }
-        }
+    Ok(match session.columns(name).await? {
+        Ok(columns) if columns.is_empty() => Err("Snowflake lists none; give them with --catalog".into()),
+        Ok(columns) => Ok(columns),
         Err(error) if error.is_unknown_object() => Err(
             "it does not exist, or the user's default role cannot see it; correct the name, or grant SELECT on it"
                 .into(),
@@ -98,10 +93,9 @@ mod tests {
 
     #[test]
     fn names_are_written_as_in_sql() {
-        let found =
-            parse("\u{feff}{\"raw.shop.\\\"Lines\\\"\": [\"id\", \"\\\"dueDate\\\"\", \"Unit price\"]}")
-                .unwrap()
-                .found;
+        let found = parse("{\"raw.shop.\\\"Lines\\\"\": [\"id\", \"\\\"dueDate\\\"\", \"Unit price\"]}")
+            .unwrap()
+            .found;
         let (table, columns) = found.first_key_value().unwrap();
         assert_eq!(table.to_string(), r#"RAW.SHOP."Lines""#);
         assert_eq!(columns, &["ID", "dueDate", "Unit price"]);

@@ -12,7 +12,7 @@ use super::plan::{PlanFormat, PlanReport};
 use super::sync::{self, Overrides};
 use super::{Context, Result, Stop, Verdict};
 use crate::app::{App, Deployment, Graph, Problem, catalog};
-use crate::lineage::identifier;
+use crate::config::values;
 use crate::publish::{Job, Publisher};
 
 /// Put a Next.js app into the graph: from tables to API routes, by column, and on to pages
@@ -70,11 +70,8 @@ fn name_and_value(typed: &str) -> std::result::Result<(String, String), &'static
     }
 }
 
-fn one_name(typed: &str) -> std::result::Result<String, &'static str> {
-    match identifier::split(typed).as_deref() {
-        Ok([_]) => Ok(typed.trim().into()),
-        _ => Err("give one name, in double quotes if it has a dot or keeps its case"),
-    }
+fn one_name(typed: &str) -> std::result::Result<String, String> {
+    values::object_name(typed).map(|_| typed.trim().into())
 }
 
 #[derive(Serialize)]

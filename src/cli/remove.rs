@@ -16,7 +16,8 @@ use crate::snowflake::{Removed, Session};
 
 /// Remove the edges of some connections or of all, or one edge by its two ends
 ///
-/// A connection that still syncs gets its edges back at its next sync, unless it is excluded first.
+/// A connection that still syncs gets its edges back at its next sync, so exclude it too: with a ledger before
+/// removing, and without one afterwards.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true).args(["connections", "all", "target"]))]
 pub struct Arguments {

@@ -9,7 +9,10 @@ use serde_json::json;
 use super::Session;
 use crate::fault::{Kind, Result};
 use crate::http::{Call, Method, Reply};
+use crate::lineage::{TableName, identifier};
 
+/// `SHOW` cuts its listing off here.
+pub const LONGEST_LISTING: usize = 10_000;
 /// For one partition, unpacked.
 const LARGEST_PARTITION: usize = 64 << 20;
 const MOST_ROWS: usize = 1_000_000;
@@ -128,6 +131,12 @@ struct Partition {
 }
 
 impl Session<'_> {
+    pub async fn columns(&self, table: &TableName) -> Result<std::result::Result<Vec<String>, SqlError>> {
+        let object = identifier::dotted(&[&table.database, &table.schema, &table.table]);
+        let rows = self.query(&format!("DESCRIBE TABLE {object}")).await?;
+        Ok(rows.map(|rows| rows.iter().filter_map(|row| row.get("name")).map(Into::into).collect()))
+    }
+
     pub async fn query(&self, statement: &str) -> Result<std::result::Result<Rows, SqlError>> {
         self.query_bound(statement, &[]).await
     }

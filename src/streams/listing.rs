@@ -6,9 +6,7 @@ use super::health::Listed;
 use crate::fault::{Kind, Result};
 use crate::lineage::identifier::{dotted, quote};
 use crate::snowflake::Session;
-use crate::snowflake::sql::{Row, Rows};
-
-const MOST_ROWS: usize = 10_000;
+use crate::snowflake::sql::{LONGEST_LISTING, Row, Rows};
 
 #[derive(Default)]
 pub struct Listing {
@@ -59,16 +57,16 @@ pub async fn list(session: &Session<'_>) -> Result<Listing> {
 }
 
 async fn show(session: &Session<'_>, what: &str, place: &str) -> Result<std::result::Result<Rows, String>> {
-    let answer = session.query(&format!("SHOW {what} IN {place} LIMIT {MOST_ROWS}")).await?;
+    let answer = session.query(&format!("SHOW {what} IN {place} LIMIT {LONGEST_LISTING}")).await?;
     Ok(answer.map_err(|error| format!("SHOW {what} IN {place} failed with {error}")))
 }
 
 fn is_cut_off(rows: &Rows) -> bool {
-    rows.iter().len() >= MOST_ROWS
+    rows.iter().len() >= LONGEST_LISTING
 }
 
 fn cut_off(what: &str, place: &str) -> String {
-    format!("SHOW {what} IN {place} was cut off at {MOST_ROWS} rows")
+    format!("SHOW {what} IN {place} was cut off at {LONGEST_LISTING} rows")
 }
 
 fn listed(row: Row) -> Listed {

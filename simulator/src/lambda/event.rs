@@ -131,7 +131,7 @@ pub fn sqs(queue_name: &str, messages: &[Message]) -> Value {
     json!({"Records": messages.iter().map(record).collect::<Value>()})
 }
 
-/// EventBridge's `Scheduled Event`, for now.
+/// EventBridge's `Scheduled Event`, at the current time.
 pub fn scheduled() -> Value {
     json!({
         "version": "0", "id": stamp::random_id(), "source": "aws.events", "detail-type": "Scheduled Event",

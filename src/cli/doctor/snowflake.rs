@@ -8,7 +8,7 @@ use crate::cli::output::sql::object;
 use crate::fault::{Kind, Result};
 use crate::lineage::{Account, Edge};
 use crate::publish::Publisher;
-use crate::snowflake::sql::Rows;
+use crate::snowflake::sql::{LONGEST_LISTING, Rows};
 use crate::snowflake::{Presence, Session, SignInMethod};
 
 pub const UNREACHABLE: &str = "check SNOWFLAKE_ACCOUNT, SNOWFLAKE_URL and the network, and that the user's default role is granted to it";
@@ -16,8 +16,6 @@ const WHO_AM_I: &str = "SELECT CURRENT_USER() AS user_name, CURRENT_ROLE() AS ro
     CURRENT_ORGANIZATION_NAME() || '-' || CURRENT_ACCOUNT_NAME() AS account_name";
 /// Every role inherits from it, and it is the role of a user without a default.
 const PUBLIC: &str = "PUBLIC";
-/// `SHOW` may cut its listing off here.
-const LONGEST_LISTING: usize = 10_000;
 const MOST_ROLES: usize = 100;
 const INGEST: &str = "INGEST LINEAGE";
 const DELETE: &str = "DELETE LINEAGE";

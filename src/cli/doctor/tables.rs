@@ -14,9 +14,9 @@ use crate::cli::output::{self, sql};
 use crate::fault::{Kind, Result};
 use crate::lineage::{Edge, Reason, Skip, TableName, identifier};
 use crate::publish::Publisher;
+use crate::snowflake::sql::LONGEST_LISTING;
 
 const CHECK: Check = Check::Tables;
-const PAGE: usize = 10_000;
 
 /// Tables, by database and schema.
 type Schemas = BTreeMap<(String, String), BTreeSet<String>>;
@@ -122,7 +122,7 @@ async fn unseen(
 ) -> Result<Option<BTreeSet<String>>> {
     let deadline = context.deadline();
     let session = publisher.snowflake.session(&deadline);
-    let show = format!("SHOW TABLES IN SCHEMA {} LIMIT {PAGE}", sql::object(&[database, schema]));
+    let show = format!("SHOW TABLES IN SCHEMA {} LIMIT {LONGEST_LISTING}", sql::object(&[database, schema]));
     let (mut unseen, mut cursor) = (tables.clone(), None::<String>);
     loop {
         let from = cursor.as_ref().map(|name| format!(" FROM {}", sql::string(name))).unwrap_or_default();

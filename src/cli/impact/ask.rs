@@ -84,12 +84,7 @@ impl<'a> Asker<'a> {
     pub async fn columns(&mut self, table: &TableName) -> Result<Vec<String>, Halt> {
         self.count()?;
         let deadline = self.context.deadline();
-        let rows = self.snowflake.session(&deadline).query(&format!("DESCRIBE TABLE {table}")).await?;
-        Ok(rows
-            .iter()
-            .flat_map(|rows| rows.iter())
-            .filter_map(|row| row.get("name").map(String::from))
-            .collect())
+        Ok(self.snowflake.session(&deadline).columns(table).await?.unwrap_or_default())
     }
 
     /// An account without them answers for a table as if it had no external edge, so it takes a question of its own.

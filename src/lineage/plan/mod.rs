@@ -72,7 +72,7 @@ pub struct Sending<'a> {
     pub wanted: &'a Wanted,
     /// As it must stand in the ledger before the POST.
     pub record: Record,
-    /// Remove the edge first: there is no other way to drop a column mapping.
+    /// Remove the edge and send it again: there is no other way to drop a column mapping.
     pub rebuild: bool,
 }
 

@@ -73,7 +73,7 @@ fn a_bad_catalog_or_argument_is_misuse_and_says_where() {
         scenario.file("bad.json", catalog);
         app(&scenario, "sync --catalog bad.json").exits(2).complains("bad.json: ").complains(cause);
     }
-    app(&scenario, "sync --catalog absent.json").exits(2).complains("cannot read the catalog absent.json");
+    app(&scenario, "sync --catalog absent.json").exits(2).complains("the catalog absent.json: cannot read");
     app(&scenario, "sync --var AREA").exits(2).complains("NAME=VALUE");
     scenario.run("app sync . --schema JAFFLE.MASTER_DATA").exits(2).complains("give one name");
     assert_eq!(scenario.snowflake.call_count(), 0);
