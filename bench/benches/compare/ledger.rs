@@ -5,7 +5,7 @@ use serde_json::json;
 use simulator::Function;
 use simulator::fivetran::payload;
 
-use crate::table::Reach::Within;
+use crate::table::Target::Within;
 use crate::table::Unit::{Calls, Mebibytes, Milliseconds};
 use crate::table::{Row, medians, seconds};
 

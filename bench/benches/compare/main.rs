@@ -1,4 +1,4 @@
-//! `make bench`: the Lambda beside its peers, as a Markdown table. It fails if a reach is missed, and stops at once
+//! `make bench`: the Lambda beside its peers, as a Markdown table. It fails if a target is missed, and stops at once
 //! if anybody's edges are wrong.
 
 mod app;

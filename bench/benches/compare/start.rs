@@ -8,7 +8,7 @@ use simulator::Function;
 use simulator::fivetran::payload;
 use tempfile::NamedTempFile;
 
-use crate::table::Reach::Better;
+use crate::table::Target::Better;
 use crate::table::Unit::{Megabytes, Milliseconds};
 use crate::table::{Row, medians, seconds};
 

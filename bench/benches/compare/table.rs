@@ -27,7 +27,7 @@ impl Unit {
 }
 
 #[derive(Clone, Copy)]
-pub enum Reach {
+pub enum Target {
     /// Ours over theirs is at most this.
     Within(f64),
     /// Theirs over ours is at least this.
@@ -42,28 +42,29 @@ pub struct Row {
 
 impl Row {
     pub fn under(measure: &str, unit: Unit, ours: f64, limit: f64) -> Self {
-        let reach = format!("under {}", unit.show(limit));
-        let cells = [measure.into(), unit.show(ours), String::new(), String::new(), reach];
+        let target = format!("under {}", unit.show(limit));
+        let cells = [measure.into(), unit.show(ours), String::new(), String::new(), target];
         Self { cells, holds: Some(ours < limit) }
     }
 
-    pub fn beside(measure: &str, unit: Unit, ours: f64, other: (&str, f64), reach: Reach) -> Self {
+    pub fn beside(measure: &str, unit: Unit, ours: f64, other: (&str, f64), target: Target) -> Self {
         let (name, theirs) = other;
-        let (ratio, reach, holds) = match reach {
-            Reach::Within(most) => {
+        let (ratio, target, holds) = match target {
+            Target::Within(most) => {
                 (format!("{:.2} times", ours / theirs), format!("at most {most}"), ours / theirs <= most)
             }
-            Reach::Better(least) => (
+            Target::Better(least) => (
                 format!("{:.1} times less", theirs / ours),
                 format!("at least {least}"),
                 theirs / ours >= least,
             ),
         };
-        let cells = [measure.into(), unit.show(ours), format!("{name}: {}", unit.show(theirs)), ratio, reach];
+        let cells =
+            [measure.into(), unit.show(ours), format!("{name}: {}", unit.show(theirs)), ratio, target];
         Self { cells, holds: Some(holds) }
     }
 
-    pub fn without_reach(mut self) -> Self {
+    pub fn without_target(mut self) -> Self {
         self.cells[4].clear();
         Self { holds: None, ..self }
     }
@@ -75,7 +76,7 @@ impl Row {
 
 pub fn markdown(rows: &[Row]) -> String {
     let mut table =
-        String::from("| Measure | Ours | Beside | Ratio | Reach | Holds |\n|---|---|---|---|---|---|\n");
+        String::from("| Measure | Ours | Beside | Ratio | Target | Holds |\n|---|---|---|---|---|---|\n");
     for Row { cells, holds } in rows {
         let verdict = holds.map_or("", |holds| if holds { "yes" } else { "**no**" });
         table += &format!("| {} | {verdict} |\n", cells.join(" | "));

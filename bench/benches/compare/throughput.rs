@@ -8,7 +8,7 @@ use simulator::Function;
 use simulator::fivetran::payload;
 
 use crate::ledger::Pipeline;
-use crate::table::Reach::{Better, Within};
+use crate::table::Target::{Better, Within};
 use crate::table::Unit::{Microseconds, Seconds};
 use crate::table::{Row, medians, seconds};
 
@@ -80,7 +80,7 @@ pub fn cpu_per_event(repeats: usize) -> Vec<Row> {
     let measure = "CPU time per event, no latency";
     vec![
         Row::beside(measure, Microseconds, ours, ("fastest peer", fastest), Better(10.0)),
-        Row::beside(measure, Microseconds, ours, ("the simulator", simulator), Within(1.0)).without_reach(),
+        Row::beside(measure, Microseconds, ours, ("the simulator", simulator), Within(1.0)).without_target(),
     ]
 }
 
