@@ -125,9 +125,10 @@ def test_the_runbook_has_a_section_for_each_alarm_and_for_no_other():
         assert alarm["AlarmDescription"].endswith(f"docs/runbook.md#{name}")
 
 
-def test_the_runbook_prices_as_many_alarms_and_metrics_as_there_are():
-    assert f"| {len(alarms(deploy()))} alarms " in RUNBOOK
-    assert f"| {len(rust.metric_names())} metrics " in RUNBOOK
+def test_the_estimate_prices_as_many_alarms_and_metrics_as_there_are():
+    estimate = (ROOT / "docs/cost.md").read_text()
+    assert f"| {len(alarms(deploy()))} alarms " in estimate
+    assert f"| {len(rust.metric_names())} metrics " in estimate
 
 
 def test_the_runbooks_queries_use_only_fields_and_values_that_are_logged():
