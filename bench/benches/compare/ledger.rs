@@ -20,7 +20,7 @@ pub struct Pipeline<'a> {
 pub struct Cost {
     pub time: f64,
     cpu: f64,
-    aws_calls: f64,
+    pub aws_calls: f64,
 }
 
 impl<'a> Pipeline<'a> {
