@@ -9,6 +9,9 @@ use crate::table::Target::Within;
 use crate::table::Unit::{Calls, Mebibytes, Milliseconds};
 use crate::table::{Row, medians, seconds};
 
+/// Linear work gives a ratio of 10, so a tenth of noise is all that the target allows.
+const SCALINGS_PER_REPEAT: usize = 3;
+
 /// The stack's two functions, both past their start.
 pub struct Pipeline<'a> {
     stage: &'a Stage,
@@ -61,13 +64,18 @@ pub fn memory(repeats: usize) -> Vec<Row> {
     ]
 }
 
+/// Time, CPU time and AWS calls: of the first sync, then of the unchanged one.
+fn mean_costs(tables: usize, runs: usize) -> [f64; 6] {
+    let figures = |_| two_syncs(tables).0.map(|cost| [cost.time, cost.cpu, cost.aws_calls]).concat();
+    let all = Vec::from_iter((0..runs).map(figures));
+    std::array::from_fn(|place| all.iter().map(|run| run[place]).sum::<f64>() / runs as f64)
+}
+
 pub fn scale(repeats: usize) -> Vec<Row> {
-    let figures: [f64; 12] = medians(repeats, || {
-        let [(large, _), (small, _)] = [10_000, 1000].map(two_syncs);
-        let pairs = large.iter().zip(&small).flat_map(|(large, small)| {
-            [large.time, small.time, large.cpu, small.cpu, large.aws_calls, small.aws_calls]
-        });
-        Vec::from_iter(pairs).try_into().expect("six figures for each sync")
+    let figures: [f64; 12] = medians(repeats * SCALINGS_PER_REPEAT, || {
+        // Ten small syncs last as long as a large one, and so meet as many of the machine's fast and slow spells.
+        let (large, small) = (mean_costs(10_000, 1), mean_costs(1000, 10));
+        std::array::from_fn(|place| [large, small][place % 2][place / 2])
     });
     let mut pairs = figures.chunks(2);
     let mut rows = Vec::new();
