@@ -13,7 +13,7 @@ mod schemas;
 use serde_json::{Value, json};
 
 use crate::lineage::source::{Overrides, Source};
-use crate::lineage::{Account, Dataset, Item};
+use crate::lineage::{Account, Dataset, Item, Rules};
 use columns::{ManyTables, OneTable};
 use connection::{Connection, Destination};
 use schemas::{Entry, SchemaConfig};
@@ -22,7 +22,7 @@ use schemas::{Entry, SchemaConfig};
 pub fn connection(input: &[u8]) {
     assert_kept_out(&String::from_utf8_lossy(input).replace('?', "%3F"));
     if let Ok(destination) = serde_json::from_slice::<Destination>(input) {
-        let is_ours = destination.is_in(&Account::parse("north-data").unwrap());
+        let is_ours = destination.is_in(&Account::parse("north-data").unwrap(), &Rules::default());
         assert!(destination.service == "snowflake" || is_ours == Some(false));
     }
     let (Ok(parsed), Ok(mut json)) =

@@ -56,7 +56,7 @@ async fn serve(variables: &Variables) -> Result<(), lambda_runtime::Error> {
         let webhook = &Webhook::new(settings, &aws).await?;
         host(variables, async |event, deadline| {
             let answer = webhook.handle(gateway::request(event), deadline).await;
-            Ok(gateway::response(answer.status(), &answer.body()))
+            Ok(gateway::response(answer.status(), answer.body()))
         })
         .await
     }
