@@ -58,6 +58,11 @@ impl Rules {
             .map_err(|error| error.to_string().trim_end().to_owned())
     }
 
+    /// Without what filters or renames. The aliases stay: they say which destinations are this account.
+    pub fn only_aliases(self) -> Self {
+        Self { account: self.account, ..Self::default() }
+    }
+
     /// Whether this is another name of our account: its old one, or that of a client redirect.
     pub fn is_alias(&self, account: &Account) -> bool {
         self.account.aliases.iter().any(|alias| alias.0 == *account)

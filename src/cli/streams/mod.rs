@@ -4,7 +4,6 @@ mod check;
 mod sql;
 
 use super::{Context, Result, Verdict};
-use crate::lineage::Rules;
 
 /// Check the streams on Fivetran's tables, or write the SQL for one
 #[derive(clap::Args)]
@@ -22,7 +21,7 @@ enum Command {
 pub async fn run(Arguments { command }: Arguments, context: &Context) -> Result<Verdict> {
     let mut publisher = context.publisher().await?;
     // A table that is kept out of lineage is still loaded.
-    publisher.settings.rules = Rules::default();
+    publisher.settings.rules = publisher.settings.rules.only_aliases();
     match command {
         Command::Check(arguments) => check::run(arguments, &publisher, context).await,
         Command::Sql(arguments) => sql::run(arguments, &publisher, context).await,

@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use simulator::fivetran::Connection;
+use simulator::fivetran::{Connection, GROUP, Group};
 use simulator::sample::{CUSTOMER_REVENUE, ORDERS, POSTGRES_ID, USERS};
 use simulator::snowflake::ObjectName;
 use simulator::snowflake::sql::SqlError;
@@ -40,6 +40,19 @@ fn it_lists_streams_on_loaded_tables_and_on_views_over_them() {
     let view = &report["streams"][1];
     assert_eq!(json!([view["source"], view["loaded_tables"]]), json!([CUSTOMER_REVENUE, [USERS]]));
     scenario.run("streams check depot").exits(0).prints("0 streams checked");
+}
+
+#[test]
+fn a_destination_under_an_alias_of_the_account_counts_as_loaded() {
+    let scenario = with_stream_on(ORDERS).with("LINEAGE_RULES", "account.aliases = ['ACME-FAILOVER']");
+    scenario.fivetran.state().add_group(Group::snowflake(
+        GROUP,
+        "acme-failover.snowflakecomputing.com",
+        "RAW",
+    ));
+    scenario.snowflake.state().recreate_table(ORDERS);
+    let report = scenario.run("streams check --format json").exits(1).json();
+    assert_eq!(problems(&report), json!({FEED: ["stale"]}));
 }
 
 #[test]
