@@ -5,6 +5,7 @@ use sqlparser::ast::{
     SelectItem, SelectItemQualifiedWildcardKind as Qualifier, WildcardAdditionalOptions,
 };
 use sqlparser::tokenizer::{Location, Span};
+use wildmatch::WildMatchPattern;
 
 use super::HOLE;
 use super::analyser::Analyser;
@@ -134,7 +135,8 @@ impl Analyser<'_> {
                 *items =
                     vec![untraced("an ILIKE pattern from run time", options.wildcard_token.0.span.start)];
             }
-            items.retain(|item| item.name().is_none_or(|name| is_like(&name.to_uppercase(), &pattern)));
+            let like = WildMatchPattern::<'%', '_'>::new(&pattern);
+            items.retain(|item| item.name().is_none_or(|name| like.matches(&name.to_uppercase())));
         }
         for name in &excluded {
             remove(items, name.last());
@@ -172,20 +174,4 @@ fn substitute(items: &mut Vec<Item>, changes: Vec<(String, Item)>) {
         }
         items.push(new);
     }
-}
-
-/// SQL's `LIKE`, in time proportional to the product of the lengths.
-fn is_like(text: &str, pattern: &str) -> bool {
-    // Whether the pattern so far matches each prefix of the text, the empty one first.
-    let mut matches: Vec<bool> = std::iter::once(true).chain(text.chars().map(|_| false)).collect();
-    for symbol in pattern.chars() {
-        matches = if symbol == '%' {
-            let from = matches.iter().position(|matched| *matched).unwrap_or(usize::MAX);
-            (0..matches.len()).map(|length| length >= from).collect()
-        } else {
-            let steps = matches.iter().zip(text.chars()).map(|(m, c)| *m && (symbol == '_' || symbol == c));
-            std::iter::once(false).chain(steps).collect()
-        };
-    }
-    matches.last() == Some(&true)
 }
