@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Problem;
 use super::extract::{App, Endpoint, Page, Statement};
-use super::sql::{Analysis, Column};
+use super::sql::{self, Analysis, Column};
 use crate::lineage::identifier::quote;
 use crate::lineage::{
     Account, ColumnEdge, Columns, Dataset, Edge, Extent, Item, Reading, TableName, Transformation, Wanted,
@@ -33,7 +33,7 @@ pub(super) fn build(
         analyses,
         failed_lookups,
         reading: Reading { name: app.name.clone(), ..Reading::default() },
-        problems: app.problems.iter().map(Problem::in_code).collect(),
+        problems: app.problems.iter().cloned().collect(),
     };
     for route in &app.routes {
         builder.add_sql(&builder.route(&route.endpoint), &route.statements, route.has_unknown_sql);
@@ -98,9 +98,9 @@ impl Builder<'_> {
     fn problems_of(&self, statement: &Statement, analysis: &Analysis) -> Vec<Problem> {
         let failed_lookup = |table| {
             let cause = self.failed_lookups.get(table)?;
-            Some(Problem::at(statement, format!("cannot look up the columns of {table}: {cause}")))
+            Some(problem_at(statement, format!("cannot look up the columns of {table}: {cause}")))
         };
-        let in_sql = analysis.problems.iter().map(|problem| Problem::in_sql(statement, problem));
+        let in_sql = analysis.problems.iter().map(|problem| problem_in_sql(statement, problem));
         in_sql.chain(analysis.tables().filter_map(failed_lookup)).collect()
     }
 
@@ -143,6 +143,24 @@ impl Builder<'_> {
         }
         self.reading.wanted.sort_by(|a, b| a.item.cmp(&b.item));
         Graph { reading: self.reading, problems: Vec::from_iter(self.problems) }
+    }
+}
+
+fn problem_at(statement: &Statement, message: String) -> Problem {
+    Problem { file: statement.file.clone(), line: statement.line, message, stops_removals: false }
+}
+
+fn problem_in_sql(statement: &Statement, problem: &sql::Problem) -> Problem {
+    let message = &problem.message;
+    match (problem.hole.and_then(|hole| statement.holes.get(hole)), problem.line) {
+        (Some(hole), _) => Problem {
+            file: hole.file.clone(),
+            line: hole.line,
+            ..problem_at(statement, format!("`{}`: {message}", hole.source))
+        },
+        // The text may be put together from several files, so its lines are not those of the first.
+        (None, Some(line @ 2..)) => problem_at(statement, format!("in line {line} of this SQL, {message}")),
+        (None, _) => problem_at(statement, message.clone()),
     }
 }
 

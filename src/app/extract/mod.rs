@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::thread;
 
-use super::HOLE;
+use super::{HOLE, Problem};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct App {
@@ -37,7 +37,7 @@ pub struct App {
 impl App {
     /// Whether all the code was read. If not, what is missing here may still be in the app.
     pub fn is_complete(&self) -> bool {
-        !self.problems.iter().any(|problem| problem.incomplete)
+        !self.problems.iter().any(|problem| problem.stops_removals)
     }
 }
 
@@ -84,17 +84,6 @@ pub struct Hole {
     pub source: String,
     pub file: String,
     pub line: usize,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Problem {
-    /// Relative to the app's folder, with `/` between the parts.
-    pub file: String,
-    pub line: usize,
-    /// The cause and the remedy. It can quote the app's text, control characters included.
-    pub message: String,
-    /// Some code went unread, so nothing may be removed on the strength of this reading.
-    pub incomplete: bool,
 }
 
 /// Reads the app in `dir`. `vars` supplies environment variables and names that only the deployment knows.

@@ -166,17 +166,17 @@ impl<'a> Sources<'a> {
         Hole { source, file: self.name(site.file).into(), line: self.line(site) }
     }
 
-    pub fn report(&mut self, site: Site, message: String, incomplete: bool) {
+    pub fn report(&mut self, site: Site, message: String, stops_removals: bool) {
         self.problems.insert(Problem {
             file: self.name(site.file).into(),
             line: self.line(site),
             message,
-            incomplete,
+            stops_removals,
         });
     }
 
-    pub fn report_file(&mut self, path: &Path, line: usize, message: String, incomplete: bool) {
-        self.problems.insert(Problem { file: self.relative(path), line, message, incomplete });
+    pub fn report_file(&mut self, path: &Path, line: usize, message: String, stops_removals: bool) {
+        self.problems.insert(Problem { file: self.relative(path), line, message, stops_removals });
     }
 
     fn relative(&self, path: &Path) -> String {
