@@ -44,7 +44,7 @@ pub async fn run(Arguments { named, format }: Arguments, context: &Context) -> R
     let chosen = choice.connections.iter().filter_map(|chosen| heads.get_key_value(&chosen.id));
     let status = Status {
         connections: chosen.map(|(id, head)| Row::of(id, head)).collect(),
-        budget: Budget::new(heads.values().map(|head| head.usage).sum::<Usage>(), settings.policy),
+        budget: Budget::new(Usage::of_heads(heads.values()), settings.policy),
     };
     format.print(&status, Status::as_text)?;
     let is_wrong = |row: &Row| row.unresolved + row.held > 0 || row.failure().is_some();

@@ -44,6 +44,6 @@ pub async fn queue_all(
 async fn recorded(publisher: &Publisher) -> Result<Vec<String>> {
     let Some(ledger) = &publisher.ledger else { return Ok(Vec::new()) };
     let heads = ledger.heads().await?;
-    metrics::emit_budget(heads.values().map(|head| head.usage).sum::<Usage>().total(), &publisher.settings);
+    metrics::emit_budget(Usage::of_heads(heads.values()).total(), &publisher.settings);
     Ok(heads.into_keys().filter(|owner| !is_app(owner)).collect())
 }

@@ -94,6 +94,10 @@ impl Usage {
         Self { tables: records.len(), columns: records.values().map(Record::column_edges).sum() }
     }
 
+    pub fn of_heads<'a>(heads: impl Iterator<Item = &'a Head>) -> Self {
+        heads.map(|head| head.usage).sum()
+    }
+
     pub fn total(self) -> usize {
         self.tables + self.columns
     }

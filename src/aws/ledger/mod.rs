@@ -75,7 +75,9 @@ impl Ledger {
     }
 
     pub async fn usage_beside(&self, owner: &str) -> Result<Usage> {
-        Ok(self.heads().await?.iter().filter(|(other, _)| *other != owner).map(|(_, head)| head.usage).sum())
+        let mut heads = self.heads().await?;
+        heads.remove(owner);
+        Ok(Usage::of_heads(heads.values()))
     }
 
     pub async fn records(&self, owner: &str) -> Result<Records> {

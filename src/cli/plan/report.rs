@@ -71,8 +71,8 @@ impl Listed {
 
 impl PlanReport {
     pub async fn new(publisher: &Publisher, format: PlanFormat) -> Result<Self> {
-        let recorded: Usage = match &publisher.ledger {
-            Some(ledger) => ledger.heads().await?.values().map(|head| head.usage).sum(),
+        let recorded = match &publisher.ledger {
+            Some(ledger) => Usage::of_heads(ledger.heads().await?.values()),
             None => Usage::default(),
         };
         let budget = Budget::new(recorded, publisher.settings.policy);
