@@ -40,6 +40,11 @@ impl Credentials {
         self.get(key)
             .ok_or_else(|| Kind::NoCredentials.fault(format!("{key} is missing from {}", self.origin)))
     }
+
+    /// The API key and its secret.
+    pub fn require_fivetran(&self) -> Result<(&SecretString, &SecretString)> {
+        Ok((self.require("FIVETRAN_API_KEY")?, self.require("FIVETRAN_API_SECRET")?))
+    }
 }
 
 pub enum CredentialStore {

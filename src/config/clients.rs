@@ -39,8 +39,7 @@ impl Settings {
         if self.credentials_secret_id.is_some() {
             return Ok(());
         }
-        self.credentials.require("FIVETRAN_API_KEY")?;
-        self.credentials.require("FIVETRAN_API_SECRET")?;
+        self.credentials.require_fivetran()?;
         self.sign_in_method
             .unwrap_or_else(|| SignInMethod::default_for(&self.credentials))
             .check(&self.credentials)

@@ -230,8 +230,7 @@ impl Fivetran {
 }
 
 fn authorization(credentials: &Credentials) -> Result<Authorization> {
-    let (key, secret) =
-        (credentials.require("FIVETRAN_API_KEY")?, credentials.require("FIVETRAN_API_SECRET")?);
+    let (key, secret) = credentials.require_fivetran()?;
     let pair = base64::prelude::BASE64_STANDARD.encode(format!(
         "{}:{}",
         key.expose_secret(),

@@ -35,8 +35,7 @@ pub async fn credentials(
         }
     };
     let method = settings.sign_in_method.unwrap_or_else(|| SignInMethod::default_for(&credentials));
-    let fivetran =
-        credentials.require("FIVETRAN_API_KEY").and(credentials.require("FIVETRAN_API_SECRET")).map(drop);
+    let fivetran = credentials.require_fivetran().map(drop);
     let snowflake = if unusable.allow(Needs::Method) { method.check(&credentials) } else { Ok(()) };
     for fault in [&fivetran, &snowflake].into_iter().filter_map(|result| result.as_ref().err()) {
         report.fault(Check::Credentials, fault, "store it with `setup secrets`");
