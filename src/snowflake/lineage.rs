@@ -13,6 +13,8 @@ const LARGEST_ANSWER: usize = 256 << 10;
 pub(super) const UNRESOLVED: &str = "394919";
 /// The type of a node that was sent without one.
 pub(super) const UNTYPED: &str = "External Node";
+/// Snowflake's own sources disagree on the type by which a DELETE must name one of its tables.
+pub const TABLE_TYPES: [&str; 2] = ["TABLE", UNTYPED];
 
 pub enum Posted {
     Accepted,
@@ -93,10 +95,9 @@ impl Session<'_> {
         ]))
     }
 
-    /// Snowflake's own sources disagree on the type by which a DELETE must name one of its tables.
     fn candidate_types<'d>(&self, dataset: &'d Dataset) -> Vec<&'d str> {
         match &dataset.kind {
-            _ if self.snowflake.account.holds(dataset) => vec!["TABLE", UNTYPED],
+            _ if self.snowflake.account.holds(dataset) => TABLE_TYPES.into(),
             Some(kind) => vec![kind],
             None => vec![UNTYPED],
         }

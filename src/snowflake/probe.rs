@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::Session;
 use super::graph::Direction;
+pub use super::lineage::TABLE_TYPES;
 use super::lineage::{PATH, UNRESOLVED, UNTYPED};
 use crate::fault::Result;
 use crate::http::{Method, Reply};
@@ -12,8 +13,6 @@ use crate::lineage::{Dataset, Edge};
 
 /// Room for every edge of an account in one answer.
 const LARGEST_ANSWER: usize = 32 << 20;
-/// The types by which a DELETE may have to name a Snowflake table.
-pub const TABLE_TYPES: [&str; 2] = ["TABLE", UNTYPED];
 
 pub fn is_unresolved(reply: &Reply) -> bool {
     reply.code == UNRESOLVED
