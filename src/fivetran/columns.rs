@@ -64,15 +64,12 @@ impl ManyTables<'_> {
 /// `None` for an empty read, which must not be taken for a table that has lost all its columns.
 fn sort_out(columns: Unparsed) -> Option<ColumnList> {
     let is_system = |name: &str| name.get(..10).is_some_and(|start| start.eq_ignore_ascii_case("_fivetran_"));
-    let mut any_understood = false;
+    let listed = columns.len();
     let mut list = ColumnList::default();
     for (name_at_source, raw) in columns {
-        let parsed = entry(raw, |name, _| Ok(name));
-        let is_odd = matches!(parsed, Entry::Odd(_));
-        any_understood |= !is_odd;
         let flags: Value = serde_json::from_str(raw.get()).unwrap_or_default();
         let (is_hashed, is_primary_key) = (flags["hashed"] == true, flags["is_primary_key"] == true);
-        match parsed {
+        match entry(raw, |name, _| Ok(name)) {
             Entry::Enabled(name_in_destination) if !name_at_source.trim().is_empty() => {
                 let column = Column { name_at_source, name_in_destination, is_hashed, is_primary_key };
                 if !is_system(&column.name_at_source) && !is_system(&column.name_in_destination) {
@@ -81,10 +78,10 @@ fn sort_out(columns: Unparsed) -> Option<ColumnList> {
                     list.system_keys.push(column);
                 }
             }
-            _ if is_odd => list.unreadable.push(name_at_source),
+            Entry::Odd(_) => list.unreadable.push(name_at_source),
             _ if is_primary_key => list.unsynced_keys.push(name_at_source),
             _ => {}
         }
     }
-    any_understood.then_some(list)
+    (list.unreadable.len() < listed).then_some(list)
 }
