@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
+use fivetran_lineage_clients::config::Settings;
+use fivetran_lineage_clients::logging::Fields;
 use fivetran_lineage_core::{Reason, Skip};
-use fivetran_lineage_sync::config::Settings;
-use fivetran_lineage_sync::logging::Fields;
 use fivetran_lineage_sync::publish::{Outcome, Report};
 use serde_json::{Value, json};
 use tracing::Level;

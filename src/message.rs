@@ -1,8 +1,8 @@
 //! The message that asks the worker to publish one connection.
 
+use fivetran_lineage_clients::aws::QueueMessage;
 use fivetran_lineage_core::event::Trigger;
 use fivetran_lineage_core::{Digest, WebhookKind};
-use fivetran_lineage_sync::aws::QueueMessage;
 use fivetran_lineage_sync::publish::Resume;
 use serde::{Deserialize, Serialize};
 use serde_json::json;

@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
+use fivetran_lineage_clients::config::Settings;
+use fivetran_lineage_clients::error::Error;
 use fivetran_lineage_core::Reason;
-use fivetran_lineage_sync::config::Settings;
-use fivetran_lineage_sync::error::Error;
 use fivetran_lineage_sync::publish::{Outcome, Report};
 use jiff::Timestamp;
 use serde_json::json;

@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use fivetran_lineage_sync::aws::Aws;
-use fivetran_lineage_sync::config::{Settings, Variables};
-use fivetran_lineage_sync::deadline::Deadline;
-use fivetran_lineage_sync::error::{Error, ErrorKind};
-use fivetran_lineage_sync::logging;
+use fivetran_lineage_clients::aws::Aws;
+use fivetran_lineage_clients::config::{Settings, Variables};
+use fivetran_lineage_clients::deadline::Deadline;
+use fivetran_lineage_clients::error::{Error, ErrorKind};
+use fivetran_lineage_clients::logging;
 use jiff::Timestamp;
 use lambda_runtime::{Context, Diagnostic, LambdaEvent, service_fn};
 use serde::Serialize;

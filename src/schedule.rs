@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use fivetran_lineage_clients::aws::Queue;
+use fivetran_lineage_clients::deadline::Deadline;
+use fivetran_lineage_clients::error::{ErrorKind, Result};
 use fivetran_lineage_core::fivetran::Connection;
 use fivetran_lineage_core::{Digest, Owner};
-use fivetran_lineage_sync::aws::Queue;
-use fivetran_lineage_sync::deadline::Deadline;
-use fivetran_lineage_sync::error::{ErrorKind, Result};
 use fivetran_lineage_sync::publish::Publisher;
 use jiff::Timestamp;
 
@@ -20,9 +20,9 @@ pub async fn queue_all(
     event_id: &str,
     deadline: &Deadline,
 ) -> Result<usize> {
-    let settings = &publisher.settings;
+    let settings = &publisher.catalog.settings;
     publisher.reset();
-    let listed = match publisher.fivetran.connections(deadline).await {
+    let listed = match publisher.catalog.fivetran.connections(deadline).await {
         Err(error) if error.kind == ErrorKind::NoCredentials => {
             tracing::warn!(%error, "nothing is scheduled until there are credentials");
             return Ok(0);
@@ -64,7 +64,7 @@ async fn recorded_connections(publisher: &Publisher) -> Result<Vec<String>> {
     };
     let owners = ledger.states().await?.into_keys();
     match ledger.recount(Timestamp::now()).await {
-        Ok(used) => metrics::emit_budget(used.total(), &publisher.settings),
+        Ok(used) => metrics::emit_budget(used.total(), &publisher.catalog.settings),
         Err(error) => tracing::warn!(%error, "the budget was not counted again"),
     }
     Ok(owners

@@ -1,13 +1,13 @@
 //! The webhook: it verifies Fivetran's request and parses it, and then queues the work. Without a queue, it does the
 //! work itself.
 
+use fivetran_lineage_clients::aws::{Aws, Queue, SigningKeys};
+use fivetran_lineage_clients::config::Settings;
+use fivetran_lineage_clients::connect;
+use fivetran_lineage_clients::deadline::Deadline;
+use fivetran_lineage_clients::error::{Error, Result};
 use fivetran_lineage_core::fivetran::webhook::{self, Payload, WebhookEvent};
 use fivetran_lineage_core::{Digest, Owner, WebhookKind};
-use fivetran_lineage_sync::aws::{Aws, Queue, SigningKeys};
-use fivetran_lineage_sync::clients;
-use fivetran_lineage_sync::config::Settings;
-use fivetran_lineage_sync::deadline::Deadline;
-use fivetran_lineage_sync::error::{Error, Result};
 use fivetran_lineage_sync::publish::{Job, Outcome, Publisher};
 use jiff::Timestamp;
 use lambda_http::http::StatusCode;
@@ -36,12 +36,12 @@ enum Mode {
 
 impl Webhook {
     pub async fn new(settings: Settings, aws: &Aws) -> Result<Self> {
-        let mode = match clients::queue(&settings, aws).await {
+        let mode = match connect::queue(&settings, aws).await {
             Some(queue) => Mode::Queued(queue),
             None => Mode::Inline(Publisher::for_lambda(settings.clone(), aws).await?.into()),
         };
         Ok(Self {
-            keys: clients::signing_keys(&settings, aws).await?,
+            keys: connect::signing_keys(&settings, aws).await?,
             settings,
             mode,
         })
@@ -142,7 +142,7 @@ async fn publish(
     let job = Job::new(
         Owner::Connection(event.connection),
         body_digest.to_string(),
-        publisher.settings.policy,
+        publisher.catalog.settings.policy,
         deadline,
     );
     let job = Job {
@@ -152,7 +152,7 @@ async fn publish(
     };
     publisher.reset();
     let report = publisher.publish(&job).await;
-    log::report(&report, &publisher.settings);
+    log::report(&report, &publisher.catalog.settings);
     let status = match report.outcome {
         Outcome::Done | Outcome::AlreadyDone => StatusCode::OK,
         Outcome::Unfinished(_) => StatusCode::GATEWAY_TIMEOUT,

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
+use fivetran_lineage_clients::aws::{Aws, Queue};
+use fivetran_lineage_clients::config::Settings;
+use fivetran_lineage_clients::connect;
+use fivetran_lineage_clients::deadline::Deadline;
+use fivetran_lineage_clients::error::{Error, ErrorKind, Result};
 use fivetran_lineage_core::{Digest, Owner};
-use fivetran_lineage_sync::aws::{Aws, Queue};
-use fivetran_lineage_sync::clients;
-use fivetran_lineage_sync::config::Settings;
-use fivetran_lineage_sync::deadline::Deadline;
-use fivetran_lineage_sync::error::{Error, ErrorKind, Result};
 use fivetran_lineage_sync::publish::{Job, Origin, Outcome, Publisher, Resume};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -33,7 +33,7 @@ enum Disposition {
 
 impl Worker {
     pub async fn new(settings: Settings, aws: &Aws) -> Result<Self> {
-        let queue = clients::queue(&settings, aws).await.ok_or_else(|| {
+        let queue = connect::queue(&settings, aws).await.ok_or_else(|| {
             ErrorKind::Config
                 .error("QUEUE_URL is not set; the worker needs the URL of its SQS FIFO queue")
         })?;
@@ -99,7 +99,7 @@ impl Worker {
         let job = self.job(message, delivery, deadline);
         self.publisher.reset();
         let report = self.publisher.publish(&job).await;
-        log::report(&report, &self.publisher.settings);
+        log::report(&report, &self.publisher.catalog.settings);
 
         let log_failure = |what: &str, error: Error| tracing::error!(connection = message.connection, %error, "{what}");
         match report.outcome {
@@ -134,7 +134,7 @@ impl Worker {
         let job = Job::new(
             owner,
             lease_holder,
-            self.publisher.settings.policy,
+            self.publisher.catalog.settings.policy,
             deadline.clone(),
         );
         let sent_at = delivery

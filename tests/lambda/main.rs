@@ -33,6 +33,7 @@ mod schedule;
 mod secrets;
 mod settings;
 mod sign_in;
+mod throttling;
 mod unconfirmed;
 mod waiting;
 mod worker;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use fivetran_lineage_clients::Catalog;
 use fivetran_lineage_core::fivetran::Connection;
 use fivetran_lineage_core::{ConnectionState, Owner};
-use fivetran_lineage_sync::publish::Publisher;
+use fivetran_lineage_sync::ledger::Ledger;
 use tracing::Level;
 
 use super::{Context, Result, output, spelling};
@@ -35,13 +36,15 @@ pub struct Choice {
 
 impl Named {
     /// Chooses among those that Fivetran or the ledger knows, as the schedule would.
-    pub async fn choose(&self, publisher: &Publisher, context: &Context) -> Result<Choice> {
-        let Publisher {
-            settings,
-            fivetran,
-            ledger,
-            ..
-        } = publisher;
+    pub async fn choose(
+        &self,
+        catalog: &Catalog,
+        ledger: Option<&Ledger>,
+        context: &Context,
+    ) -> Result<Choice> {
+        let Catalog {
+            settings, fivetran, ..
+        } = catalog;
         let mut known = match ledger {
             Some(ledger) => names(&ledger.states().await?),
             None => BTreeMap::new(),

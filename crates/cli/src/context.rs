@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::aws::Aws;
+use fivetran_lineage_clients::config::{Settings, Variables};
+use fivetran_lineage_clients::deadline::Deadline;
+use fivetran_lineage_clients::http::RetryPolicy;
 use fivetran_lineage_core::Owner;
 use fivetran_lineage_core::plan::Policy;
-use fivetran_lineage_sync::aws::Aws;
-use fivetran_lineage_sync::config::{Settings, Variables};
-use fivetran_lineage_sync::deadline::Deadline;
-use fivetran_lineage_sync::http::RetryPolicy;
+use fivetran_lineage_sync::ledger::Ledger;
 use fivetran_lineage_sync::publish::{Job, Publisher};
 use futures_util::{StreamExt, stream};
 use tracing::Level;
@@ -26,6 +28,9 @@ const INTERRUPTED: i32 = 130;
 
 pub struct Context {
     pub variables: Variables,
+    /// A variable in the shell may be meant for another tool, so some choices heed only the flags or the env file.
+    pub flags: Variables,
+    pub env_file: Variables,
     pub stack: Option<Stack>,
     pub aws: Aws,
     /// These flags make the command differ from the stack's worker.
@@ -38,11 +43,15 @@ impl Context {
         let aws = Aws::new(RetryPolicy::default());
         let Gathered {
             variables,
+            flags,
+            env_file,
             stack,
             stack_overrides,
         } = sources.gather(&aws).await?;
         Ok(Self {
             variables,
+            flags,
+            env_file,
             stack,
             aws,
             stack_overrides,
@@ -57,6 +66,18 @@ impl Context {
     /// Each client asks for its credentials only when it is first used.
     pub async fn publisher(&self) -> Result<Publisher> {
         Publisher::new(self.settings()?, &self.aws)
+            .await
+            .map_err(CliError::misuse)
+    }
+
+    pub async fn catalog(&self) -> Result<Catalog> {
+        Catalog::new(self.settings()?, &self.aws)
+            .await
+            .map_err(CliError::misuse)
+    }
+
+    pub async fn ledger(&self) -> Result<Option<Ledger>> {
+        Ledger::open(&self.settings()?, &self.aws)
             .await
             .map_err(CliError::misuse)
     }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_core::Placement;
 use fivetran_lineage_core::fivetran::Connection;
-use fivetran_lineage_sync::error::Result;
-use fivetran_lineage_sync::publish::Publisher;
 
 use super::Context;
 
@@ -19,12 +19,12 @@ pub struct Group {
 
 pub async fn groups(
     connections: Vec<Connection>,
-    publisher: &Publisher,
+    catalog: &Catalog,
     context: &Context,
 ) -> Result<Vec<Group>> {
     let mut by_group = BTreeMap::<String, Vec<Connection>>::new();
     for connection in connections {
-        if publisher.settings.admits(
+        if catalog.settings.admits(
             &connection.id,
             Some(&connection.name),
             Some(&connection.group_id),
@@ -38,7 +38,7 @@ pub async fn groups(
 
     let mut groups = Vec::new();
     for (id, connections) in by_group {
-        let placement = match publisher.place(&id, &context.deadline()).await {
+        let placement = match catalog.place(&id, &context.deadline()).await {
             Err(error) if error.ends_run() => return Err(error),
             placement => placement,
         };

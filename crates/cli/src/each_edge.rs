@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_clients::snowflake::{Session, Snowflake};
 use fivetran_lineage_core::Digest;
-use fivetran_lineage_sync::aws::ledger::Ledger;
-use fivetran_lineage_sync::error::Result;
-use fivetran_lineage_sync::snowflake::{Session, Snowflake};
+use fivetran_lineage_sync::ledger::Ledger;
 use futures_util::{StreamExt, stream};
 
 use super::Context;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::error::{self, Error, ErrorKind};
 use fivetran_lineage_core::fivetran::ColumnList;
 use fivetran_lineage_core::identifier::quote;
 use fivetran_lineage_core::{Casing, Edge};
-use fivetran_lineage_sync::error::{self, Error, ErrorKind};
-use fivetran_lineage_sync::publish::Publisher;
 use serde::Serialize;
 use tracing::Level;
 use wildmatch::WildMatch;
@@ -85,7 +85,7 @@ struct Unread {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
-    let (publisher, choice) = source_tables::open(&arguments.named, context).await?;
+    let (catalog, choice) = source_tables::open(&arguments.named, context).await?;
     let mut inventory = Inventory {
         patterns: arguments.patterns,
         ..Inventory::default()
@@ -93,7 +93,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     let bar = output::progress_bar("connections", choice.connections.len());
     for connection in bar.wrap_iter(choice.connections.iter()) {
         if let Err(error) = inventory
-            .add_connection(connection, &publisher, context)
+            .add_connection(connection, &catalog, context)
             .await
         {
             inventory.note_unread(connection, &connection.name, &error.to_string());
@@ -123,21 +123,19 @@ impl Inventory {
     async fn add_connection(
         &mut self,
         connection: &Chosen,
-        publisher: &Publisher,
+        catalog: &Catalog,
         context: &Context,
     ) -> error::Result<()> {
         if let Some(error) = &self.spent_quota {
             return Err(error.clone());
         }
-        let desired = publisher
-            .desired_lineage(&context.job(&connection.id, publisher.settings.policy))
-            .await?;
+        let desired = catalog.lineage(&connection.id, &context.deadline()).await?;
         for skip in desired.skips.iter().filter(|skip| hides_tables(skip)) {
             self.note_unread(connection, &skip.subject, describe(skip));
         }
         let tables = Vec::from_iter(&desired.edges);
         let lists = read_columns(
-            &publisher.fivetran,
+            &catalog.fivetran,
             context,
             &connection.id,
             &desired.service,

@@ -12,29 +12,37 @@ mod diagnostics;
 mod doctor;
 mod each_edge;
 mod explain;
-mod get_lineage;
+mod graph_source;
 mod impact;
 mod inventory;
 mod live_check;
+mod map;
 mod output;
 mod plan;
-
+mod preview;
+mod publishing;
+mod queue_counts;
 mod remove;
 mod settings;
 mod setup;
+mod snapshot;
+mod snowflake_names;
 mod source_tables;
 mod spelling;
+mod stale;
 mod status;
 mod streams;
 mod sync;
+mod unused;
 mod verify;
+mod webhook_address;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use context::Context;
-use fivetran_lineage_sync::error::Error;
-use fivetran_lineage_sync::logging;
+use fivetran_lineage_clients::error::Error;
+use fivetran_lineage_clients::logging;
 use tracing::Level;
 
 const EXIT_FAILURE: u8 = 1;
@@ -44,7 +52,7 @@ const EXIT_UNKNOWN: u8 = 3;
 /// Puts the true source of every Fivetran-loaded table into Snowflake's lineage graph
 ///
 /// Results go to stdout; progress and logs to stderr. The exit code is 0 for success, 1 for a failure or a finding,
-/// and 2 for misuse. `check` exits 3 when it cannot tell.
+/// and 2 for misuse. `check`, `stale` and `unused` exit with 3 when they cannot tell.
 #[derive(Parser)]
 #[command(name = "fivetran-lineage", version)]
 struct Arguments {
@@ -70,6 +78,10 @@ enum Command {
     Check(check::Arguments),
     Explain(explain::Arguments),
     Inventory(inventory::Arguments),
+    Snapshot(snapshot::Arguments),
+    Stale(stale::Arguments),
+    Unused(unused::Arguments),
+    Map(map::Arguments),
     #[command(hide = true)]
     LiveCheck(live_check::Arguments),
     /// Print a completion script for a shell
@@ -83,7 +95,7 @@ enum Command {
 enum Verdict {
     Clean,
     Findings,
-    /// `check` could not tell whether a change is safe.
+    /// Something that the answer depends on could not be read.
     Unknown,
 }
 
@@ -120,9 +132,9 @@ type Result<T> = std::result::Result<T, CliError>;
 pub async fn main() -> ExitCode {
     let matches = settings::hide_unused_settings(Arguments::command()).get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    // For `check`, the code 1 says that something depends on the change, which a failure does not show.
+    // For a question, the code 1 is an answer, which a failure is not.
     let failure = match arguments.command {
-        Command::Check(_) => EXIT_UNKNOWN,
+        Command::Check(_) | Command::Stale(_) | Command::Unused(_) => EXIT_UNKNOWN,
         _ => EXIT_FAILURE,
     };
     let (code, message) = match run(arguments).await {
@@ -164,6 +176,10 @@ async fn run(Arguments { command, settings }: Arguments) -> Result<Verdict> {
         Command::Check(arguments) => check::run(arguments, &context).await,
         Command::Explain(arguments) => explain::run(arguments, &context).await,
         Command::Inventory(arguments) => inventory::run(arguments, &context).await,
+        Command::Snapshot(arguments) => snapshot::run(arguments, &context).await,
+        Command::Stale(arguments) => stale::run(arguments, &context).await,
+        Command::Unused(arguments) => unused::run(arguments, &context).await,
+        Command::Map(arguments) => map::run(arguments, &context).await,
         Command::Streams(arguments) => streams::run(arguments, &context).await,
         Command::Doctor(arguments) => doctor::run(arguments, &context).await,
         Command::Setup(step) => setup::run(step, &context).await,

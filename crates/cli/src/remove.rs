@@ -3,18 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{IsTerminal, Write};
 
+use fivetran_lineage_clients::snowflake::{Presence, Removed};
 use fivetran_lineage_core::plan::Policy;
 use fivetran_lineage_core::{Dataset, DesiredLineage, Edge, Reason, Skip, TableName};
-use fivetran_lineage_sync::aws::ledger::Ledger;
+use fivetran_lineage_sync::ledger::Ledger;
 use fivetran_lineage_sync::publish::{Lineage, Publisher};
-use fivetran_lineage_sync::snowflake::{Presence, Removed};
 use serde::Serialize;
 use tracing::Level;
 
 use super::connections::{Chosen, Named, title};
 use super::output::text::{self, counted, safe};
 use super::output::{self, Format};
-use super::{CliError, Context, Result, Verdict, each_edge, sync};
+use super::{CliError, Context, Result, Verdict, each_edge, publishing};
 
 /// Remove the edges of some connections or of all, or one edge by its two ends
 ///
@@ -87,7 +87,7 @@ impl Arguments {
             prune: true,
             confirm_removals: true,
             forget_unconfirmed: self.forget,
-            ..publisher.settings.policy
+            ..publisher.catalog.settings.policy
         }
     }
 }
@@ -117,7 +117,7 @@ fn one_edge(arguments: &Arguments, publisher: &Publisher) -> Result<Option<Edge>
     };
     Ok(Some(Edge {
         source,
-        target: publisher.snowflake.account.dataset(target),
+        target: publisher.catalog.snowflake.account.dataset(target),
     }))
 }
 
@@ -139,7 +139,7 @@ async fn remove_one(
     }
     confirm(&format!("the edge {edge}"), arguments.yes)?;
     let deadline = context.deadline();
-    let session = publisher.snowflake.session(&deadline);
+    let session = publisher.catalog.snowflake.session(&deadline);
     if session.presence(edge).await == Ok(Presence::Absent) {
         output::log_to_stderr(
             Level::WARN,
@@ -181,7 +181,7 @@ async fn remove_recorded(
     )?;
 
     let withdrawn = |_: &Chosen| Lineage::Withdrawn(DesiredLineage::default());
-    let runs = sync::publish_all(
+    let runs = publishing::publish_all(
         context,
         publisher,
         &choice.connections,
@@ -212,14 +212,18 @@ async fn remove_desired(
     publisher: &Publisher,
     context: &Context,
 ) -> Result<RemovalReport> {
-    let choice = arguments.named().choose(publisher, context).await?;
+    let choice = arguments
+        .named()
+        .choose(&publisher.catalog, publisher.ledger.as_ref(), context)
+        .await?;
     let mut report = RemovalReport::default();
     if choice.has_failures {
         report.errors.push("not every connection was found".into());
     }
     let read = async |chosen: &Chosen| {
         publisher
-            .desired_lineage(&context.job(&chosen.id, publisher.settings.policy))
+            .catalog
+            .lineage(&chosen.id, &context.deadline())
             .await
     };
     let reads = context.each_connection(&choice.connections, read).await;
@@ -249,7 +253,7 @@ async fn remove_desired(
 
     let withdrawn =
         |chosen: &Chosen| Lineage::Withdrawn(sent.get(&chosen.id).cloned().unwrap_or_default());
-    let runs = sync::publish_all(
+    let runs = publishing::publish_all(
         context,
         publisher,
         &choice.connections,

@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::error::{self, Error, ErrorKind};
+use fivetran_lineage_clients::fivetran::{ColumnSink, Fivetran};
 use fivetran_lineage_core::fivetran::ColumnList;
 use fivetran_lineage_core::{Columns, DesiredEdge, Reason, Skip, SourceKey};
-use fivetran_lineage_sync::config::Settings;
-use fivetran_lineage_sync::error::{self, Error, ErrorKind};
-use fivetran_lineage_sync::fivetran::{ColumnSink, Fivetran};
-use fivetran_lineage_sync::publish::Publisher;
 use indicatif::ProgressBar;
 
 use crate::connections::{Choice, Named};
-use crate::{CliError, Context, Result, output};
+use crate::{Context, Result, output};
 
 /// The minute's share of the source quota is waited for, and the hour's is not.
 const MAX_QUOTA_WAIT: Duration = Duration::from_secs(60);
@@ -21,18 +20,10 @@ pub type ColumnLists = BTreeMap<SourceKey, error::Result<ColumnList>>;
 
 /// Chooses connections as other commands do. The publisher then maps all of their tables, because a table that is
 /// kept out of lineage is still loaded. It has no ledger, and so needs no AWS.
-pub async fn open(named: &Named, context: &Context) -> Result<(Publisher, Choice)> {
-    let mut variables = context.variables.clone();
-    variables.set("LEDGER_TABLE", "");
-    // An edge's columns are then off only where Fivetran cannot list them.
-    variables.set("COLUMN_LINEAGE", "true");
-    let settings = Settings::read(&variables).map_err(CliError::misuse)?;
-    let mut publisher = Publisher::new(settings, &context.aws)
-        .await
-        .map_err(CliError::misuse)?;
-    let choice = named.choose(&publisher, context).await?;
-    publisher.settings.rules = publisher.settings.rules.without_filters();
-    Ok((publisher, choice))
+pub async fn open(named: &Named, context: &Context) -> Result<(Catalog, Choice)> {
+    let catalog = context.catalog().await?;
+    let choice = named.choose(&catalog, None, context).await?;
+    Ok((catalog.unfiltered(), choice))
 }
 
 /// Whether tables may be loaded that the read did not show.

@@ -5,10 +5,14 @@ mod app;
 mod columns;
 mod company;
 mod ledger;
+mod map;
+mod questions;
 mod reads;
+mod snapshot;
 mod start;
 mod table;
 mod throughput;
+mod upkeep;
 
 use std::process::ExitCode;
 
@@ -17,7 +21,7 @@ use table::Row;
 
 type Measure = fn(repeats: usize) -> Vec<Row>;
 
-const MEASURES: [(&str, Measure); 10] = [
+const MEASURES: [(&str, Measure); 14] = [
     ("latency", throughput::with_latency),
     ("cpu", throughput::cpu_per_event),
     ("cold", start::cold),
@@ -28,6 +32,10 @@ const MEASURES: [(&str, Measure); 10] = [
     ("columns", columns::memory),
     ("zip", start::zip),
     ("app", app::plan),
+    ("snapshot", snapshot::rows),
+    ("questions", questions::rows),
+    ("map", map::rows),
+    ("upkeep", upkeep::rows),
 ];
 
 fn main() -> ExitCode {

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use fivetran_lineage_clients::config::values;
+use fivetran_lineage_clients::deadline::Deadline;
+use fivetran_lineage_clients::error;
+use fivetran_lineage_clients::snowflake::Snowflake;
+use fivetran_lineage_clients::snowflake::sql::QueryError;
 use fivetran_lineage_core::{TableName, identifier};
 use fivetran_lineage_nextjs::Lookup;
-use fivetran_lineage_sync::config::values;
-use fivetran_lineage_sync::deadline::Deadline;
-use fivetran_lineage_sync::error;
-use fivetran_lineage_sync::snowflake::Snowflake;
-use fivetran_lineage_sync::snowflake::sql::QueryError;
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 

@@ -4,8 +4,8 @@ mod catalog;
 
 use std::path::PathBuf;
 
+use fivetran_lineage_clients::config::values;
 use fivetran_lineage_nextjs::{App, AppProblem, Deployment, Graph};
-use fivetran_lineage_sync::config::values;
 use fivetran_lineage_sync::publish::{Job, Lineage, Publisher};
 use serde::Serialize;
 use tracing::Level;
@@ -13,8 +13,8 @@ use tracing::Level;
 use super::connections::Chosen;
 use super::output::text::{WARNING, counted, paint, safe};
 use super::output::{self, Format};
-use super::plan::{PlanFormat, PlanReport};
-use super::sync::{self, Overrides};
+use super::preview::{PlanFormat, PlanReport};
+use super::publishing::{self, Overrides};
 use super::{CliError, Context, Result, Verdict};
 
 /// Put a Next.js app into the graph: from tables to API routes, by column, and on to pages
@@ -110,7 +110,7 @@ async fn plan(arguments: &AppArguments, format: PlanFormat, context: &Context) -
     let mut report = PlanReport::new(&publisher, format).await?;
     let job = Job {
         lineage: Lineage::Given(desired),
-        ..context.job(&app.id, publisher.settings.policy)
+        ..context.job(&app.id, publisher.catalog.settings.policy)
     };
     report.add(&publisher, job, &app.name).await;
     match format {
@@ -142,8 +142,8 @@ async fn sync(
     context.check_agrees_with_stack()?;
     let publisher = context.publisher().await?;
     let (app, Graph { desired, problems }) = arguments.read(&publisher, context).await?;
-    let policy = overrides.of(publisher.settings.policy);
-    let runs = sync::publish_all(context, &publisher, &[app], policy, |_| {
+    let policy = overrides.of(publisher.catalog.settings.policy);
+    let runs = publishing::publish_all(context, &publisher, &[app], policy, |_| {
         Lineage::Given(desired.clone())
     })
     .await;
@@ -174,7 +174,7 @@ impl AppArguments {
         let app = App::read(&self.dir, deployment).map_err(CliError::Misuse)?;
         let columns = match listed {
             Some(columns) => columns,
-            None => catalog::from_snowflake(&publisher.snowflake, app.tables(), &context.deadline())
+            None => catalog::from_snowflake(&publisher.catalog.snowflake, app.tables(), &context.deadline())
                 .await
                 .map_err(|error| {
                     CliError::Failure(format!(
@@ -183,7 +183,7 @@ impl AppArguments {
                 })?,
         };
         let id = app.namespace();
-        let graph = app.graph(columns, &publisher.snowflake.account);
+        let graph = app.graph(columns, &publisher.catalog.snowflake.account);
         Ok((
             Chosen {
                 id,

@@ -1,12 +1,12 @@
 //! Asks Snowflake what depends on a loaded table or column.
 
+use fivetran_lineage_clients::error::Error;
 use fivetran_lineage_core::{Dataset, DesiredEdge, Owner, TableName};
-use fivetran_lineage_sync::error::Error;
 
 use super::report::{Dependent, Judgement, Safety};
-use crate::get_lineage::{Direction, MAX_DISTANCE, Node, Object};
 use crate::impact::{BY_TABLE_NOTE, LineageReader, SEE_MASKED, Start, Walk, WalkError, WalkResult};
 use crate::output::text::{counted, safe};
+use fivetran_lineage_graph::get_lineage::{Direction, MAX_DISTANCE, Node, Object};
 
 pub async fn judge(
     reader: &mut LineageReader<'_>,

@@ -3,10 +3,10 @@
 use fivetran_lineage_core::fivetran::{ColumnList, Connection};
 use fivetran_lineage_core::{DesiredEdge, DesiredLineage, Reason, Skip, SourceKey};
 
-use super::migration::{ChangeKind, Dialect, Subject};
 use super::report::Judgement;
 use crate::source_tables::{describe, hides_tables};
 use crate::spelling;
+use fivetran_lineage_schema::{ChangeKind, Dialect, Subject};
 
 pub enum Lookup<T> {
     Loaded(T),

@@ -2,7 +2,6 @@
 
 mod dependents;
 mod lookup;
-mod migration;
 mod report;
 
 use std::collections::BTreeMap;
@@ -11,8 +10,8 @@ use std::path::{Path, PathBuf};
 use fivetran_lineage_core::DesiredEdge;
 use fivetran_lineage_core::fivetran::Connection;
 use fivetran_lineage_core::source::Family;
+use fivetran_lineage_schema::{Change, ChangeKind, Dialect, Scanner, Subject};
 use lookup::{Lookup, Source};
-use migration::{Change, ChangeKind, Dialect, Scanner, Subject};
 use report::{CheckReport, Finding, Judgement};
 
 use crate::connections::Named;
@@ -67,11 +66,11 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     let named = Named {
         connections: vec![arguments.connection.clone()],
     };
-    let (publisher, choice) = source_tables::open(&named, context).await?;
+    let (catalog, choice) = source_tables::open(&named, context).await?;
     let [chosen] = choice.connections.as_slice() else {
         return Ok(Verdict::Unknown);
     };
-    let connection = publisher
+    let connection = catalog
         .fivetran
         .connection(&chosen.id, &context.deadline())
         .await?
@@ -104,20 +103,18 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
         }
     }
 
-    let desired = publisher
-        .desired_lineage(&context.job(&chosen.id, publisher.settings.policy))
-        .await?;
+    let desired = catalog.lineage(&chosen.id, &context.deadline()).await?;
     let mut source = Source::new(&desired, &connection, dialect, arguments.schema.clone());
     let tables = tables_with_changed_columns(&source, &requests);
     let columns = read_columns(
-        &publisher.fivetran,
+        &catalog.fivetran,
         context,
         &chosen.id,
         &desired.service,
         &tables,
     )
     .await;
-    let mut reader = LineageReader::new(&publisher.snowflake, context, arguments.limits);
+    let mut reader = LineageReader::new(&catalog.snowflake, context, arguments.limits);
     for request in &requests {
         report.add(check(request, &mut source, &columns, &mut reader).await);
     }

@@ -6,9 +6,9 @@ mod table_rules;
 
 use std::collections::BTreeMap;
 
+use fivetran_lineage_clients::config::Settings;
+use fivetran_lineage_clients::fivetran::Fivetran;
 use fivetran_lineage_core::fivetran::Connection;
-use fivetran_lineage_sync::config::Settings;
-use fivetran_lineage_sync::fivetran::Fivetran;
 pub use names::{MappedSource, doubtful_names};
 use serde::{Deserialize, Serialize};
 use serde_json::json;

@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
+use fivetran_lineage_clients::fivetran::Fivetran;
 use fivetran_lineage_core::Rules;
 use fivetran_lineage_core::fivetran::{Connection, Entry, Schema};
 use fivetran_lineage_core::rules::{ColumnsRule, Pattern, Patterns, Text};
-use fivetran_lineage_sync::fivetran::Fivetran;
 
 use super::{Warning, toml_key, unmatched_pattern};
 use crate::{Context, spelling};

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use fivetran_lineage_clients::aws::CredentialStore;
+use fivetran_lineage_clients::config::Settings;
+use fivetran_lineage_clients::connect;
+use fivetran_lineage_clients::error::{ErrorKind, Result};
+use fivetran_lineage_clients::snowflake::SignInMethod;
 use fivetran_lineage_core::ConnectionState;
-use fivetran_lineage_sync::aws::CredentialStore;
-use fivetran_lineage_sync::aws::ledger::Ledger;
-use fivetran_lineage_sync::clients;
-use fivetran_lineage_sync::config::Settings;
-use fivetran_lineage_sync::error::{ErrorKind, Result};
-use fivetran_lineage_sync::snowflake::SignInMethod;
+use fivetran_lineage_sync::ledger::Ledger;
 
 use super::check::Check;
 use super::report::DoctorReport;
 use super::settings::{BadSettings, Needs};
 use crate::Context;
 use crate::output::text::counted;
-use crate::status::queue::{DEAD_LETTERS_REMEDY, IDLE_REMEDY, QueueCounts, UNREADABLE_REMEDY};
+use crate::queue_counts::{DEAD_LETTERS_REMEDY, IDLE_REMEDY, QueueCounts, UNREADABLE_REMEDY};
 
 /// For which vendors there are credentials worth trying.
 #[derive(Default)]
@@ -78,7 +78,7 @@ pub async fn credentials(
 
 pub async fn signing_secret(settings: &Settings, context: &Context, report: &mut DoctorReport) {
     let check = Check::SigningSecret;
-    let Ok(keys) = clients::signing_keys(settings, &context.aws).await else {
+    let Ok(keys) = connect::signing_keys(settings, &context.aws).await else {
         report
             .skip(
                 check,
@@ -139,7 +139,7 @@ pub async fn ledger(
 }
 
 async fn open_ledger(settings: &Settings, context: &Context) -> Result<Option<OpenLedger>> {
-    let Some(ledger) = clients::ledger(settings, &context.aws).await? else {
+    let Some(ledger) = Ledger::open(settings, &context.aws).await? else {
         return Ok(None);
     };
     ledger.check_account().await?;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::config::Settings;
+use fivetran_lineage_clients::fivetran::Fivetran;
 use fivetran_lineage_core::Placement;
 use fivetran_lineage_core::fivetran::Connection;
-use fivetran_lineage_sync::config::Settings;
-use fivetran_lineage_sync::fivetran::Fivetran;
-use fivetran_lineage_sync::publish::Publisher;
 
 use super::check::Check;
 use super::names;
@@ -46,7 +46,7 @@ pub async fn key(
 /// Returns the groups that load into this account.
 pub async fn destinations(
     connections: Vec<Connection>,
-    publisher: &Publisher,
+    catalog: &Catalog,
     context: &Context,
     report: &mut DoctorReport,
 ) -> Vec<Group> {
@@ -54,9 +54,9 @@ pub async fn destinations(
     if connections.is_empty() {
         return Vec::new();
     }
-    check_ids(&connections, &publisher.settings, report);
-    names::check_rules(&connections, publisher, context, report).await;
-    match destinations::groups(connections, publisher, context).await {
+    check_ids(&connections, &catalog.settings, report);
+    names::check_rules(&connections, catalog, context, report).await;
+    match destinations::groups(connections, catalog, context).await {
         Ok(mut groups) => {
             describe(&groups, report);
             groups.retain(|group| matches!(group.placement, Ok(Placement::Here(_))));

@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_clients::snowflake::Session;
+use fivetran_lineage_clients::snowflake::sql::Rows;
 use fivetran_lineage_core::identifier::{object, quote};
-use fivetran_lineage_sync::error::Result;
-use fivetran_lineage_sync::publish::Publisher;
-use fivetran_lineage_sync::snowflake::Session;
-use fivetran_lineage_sync::snowflake::sql::Rows;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::check::Check;
@@ -42,7 +42,7 @@ struct Gaps {
 pub async fn check(
     schemas: &[VisibleSchema],
     role: &DefaultRole,
-    publisher: &Publisher,
+    catalog: &Catalog,
     context: &Context,
     report: &mut DoctorReport,
 ) {
@@ -50,8 +50,8 @@ pub async fn check(
         return;
     }
     let deadline = context.deadline();
-    let session = publisher.snowflake.session(&deadline);
-    match Gaps::find(schemas, role, &session, publisher.settings.concurrency).await {
+    let session = catalog.snowflake.session(&deadline);
+    match Gaps::find(schemas, role, &session, catalog.settings.concurrency).await {
         Ok(gaps) => gaps.describe(role, report),
         Err(error) => _ = report.note(CHECK, format!("cannot list them: {error}")),
     }

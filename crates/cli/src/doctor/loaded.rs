@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use fivetran_lineage_clients::Catalog;
 use fivetran_lineage_core::fivetran::Connection;
 use fivetran_lineage_core::{DesiredLineage, Edge};
-use fivetran_lineage_sync::publish::Publisher;
 
 use super::check::Check;
 use super::fivetran::UNREACHABLE;
@@ -28,14 +28,13 @@ pub struct LoadedConnection {
 impl Loaded {
     pub async fn read(
         groups: &[Group],
-        publisher: &Publisher,
+        catalog: &Catalog,
         context: &Context,
         report: &mut DoctorReport,
     ) -> Self {
         let connections: Vec<_> = groups.iter().flat_map(|group| &group.connections).collect();
         let read = async |connection: &&Connection| {
-            let job = context.job(&connection.id, publisher.settings.policy);
-            publisher.desired_lineage(&job).await
+            catalog.lineage(&connection.id, &context.deadline()).await
         };
         let lineages = context.each_connection(&connections, read).await;
         let mut loaded = Self::default();

@@ -17,17 +17,17 @@ mod tables;
 mod webhook;
 
 use check::Check;
-use fivetran_lineage_sync::http::Http;
-use fivetran_lineage_sync::publish::Publisher;
-use fivetran_lineage_sync::{clients, error};
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::http::Http;
+use fivetran_lineage_clients::{connect, error};
 use loaded::Loaded;
 use report::DoctorReport;
 use settings::Needs;
 
 use super::output::Format;
-use super::setup::webhook::Address;
-use super::setup::webhook::api::WebhookApi;
+use super::webhook_address::Address;
 use super::{CliError, Context, Result, Verdict};
+use fivetran_lineage_clients::fivetran::webhooks::WebhookApi;
 
 /// Check each link from Fivetran to Snowflake, and name the remedy for any that is broken
 ///
@@ -71,7 +71,7 @@ async fn examine(
     report: &mut DoctorReport,
 ) -> error::Result<()> {
     let (settings, bad_settings) = settings::check(context, report);
-    let store = clients::credential_store(&settings, &context.aws).await;
+    let store = connect::credential_store(&settings, &context.aws).await;
     let credentials = aws::credentials(&store, &settings, &bad_settings, report).await;
     aws::signing_secret(&settings, context, report).await;
     aws::queue(&settings, context, report).await;
@@ -79,30 +79,27 @@ async fn examine(
     if bad_settings.allow(Needs::Account) {
         ledger = aws::ledger(&settings, context, report).await;
     }
-    let mut publisher = None;
+    let mut catalog = None;
     if bad_settings.allow(Needs::Snowflake) {
-        // Without a ledger, nothing that the publisher learns can be written down.
-        let mut read_only = settings.clone();
-        read_only.ledger_table = None;
-        match Publisher::new(read_only, &context.aws).await {
-            Ok(built) => publisher = Some(built),
+        match Catalog::new(settings.clone(), &context.aws).await {
+            Ok(built) => catalog = Some(built),
             Err(error) => _ = report.error(Check::Settings, &error, "correct the setting"),
         }
     }
 
-    let fivetran = clients::fivetran(&settings, &Http::new(settings.retry_policy)?, &store)?;
+    let fivetran = connect::fivetran(&settings, &Http::new(settings.retry_policy)?, &store)?;
     let mut loaded = Loaded::default();
     if credentials.fivetran
         && bad_settings.allow(Needs::Fivetran)
         && let Some(connections) = fivetran::key(&fivetran, context, report).await
     {
         let mut groups = Vec::new();
-        if let Some(publisher) = publisher
+        if let Some(catalog) = catalog
             .as_ref()
             .filter(|_| bad_settings.allow(Needs::Selection))
         {
-            groups = fivetran::destinations(connections, publisher, context, report).await;
-            loaded = Loaded::read(&groups, publisher, context, report).await;
+            groups = fivetran::destinations(connections, catalog, context, report).await;
+            loaded = Loaded::read(&groups, catalog, context, report).await;
             names::check_sources(&loaded, &settings, report);
         }
         if let Some(open) = &ledger {
@@ -110,20 +107,20 @@ async fn examine(
         }
         let api = WebhookApi {
             fivetran: &fivetran,
-            context,
+            deadline: context.deadline(),
         };
         webhook::check(arguments.address.url(context), &groups, &api, report).await;
     }
 
-    if let Some(publisher) = publisher.as_ref().filter(|_| credentials.snowflake)
-        && let Some(role) = snowflake::sign_in(publisher, context, report).await
+    if let Some(catalog) = catalog.as_ref().filter(|_| credentials.snowflake)
+        && let Some(role) = snowflake::sign_in(catalog, context, report).await
     {
-        let role = role::check(role, &settings, publisher, context, report).await;
+        let role = role::check(role, &settings, catalog, context, report).await;
         let ledger = ledger.as_ref().map(|open| &open.ledger);
-        let schemas = tables::check(&loaded, ledger, &role, publisher, context, report).await;
-        future_grants::check(&schemas, &role, publisher, context, report).await;
+        let schemas = tables::check(&loaded, ledger, &role, catalog, context, report).await;
+        future_grants::check(&schemas, &role, catalog, context, report).await;
         if let Some(edge) = loaded.any_edge() {
-            snowflake::read_back(edge, publisher, context, report).await;
+            snowflake::read_back(edge, catalog, context, report).await;
         }
     }
     Ok(())

@@ -1,8 +1,8 @@
 //! Rules that do nothing, and source names that may be wrong. `plan` gives the same warnings.
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::config::Settings;
 use fivetran_lineage_core::fivetran::Connection;
-use fivetran_lineage_sync::config::Settings;
-use fivetran_lineage_sync::publish::Publisher;
 
 use super::check::Check;
 use super::loaded::Loaded;
@@ -13,13 +13,13 @@ use crate::diagnostics::{self, MappedSource, Warning, WarningKind};
 /// `connections` are all that the key sees, also those that the settings exclude.
 pub async fn check_rules(
     connections: &[Connection],
-    publisher: &Publisher,
+    catalog: &Catalog,
     context: &Context,
     report: &mut DoctorReport,
 ) {
-    let Publisher {
+    let Catalog {
         fivetran, settings, ..
-    } = publisher;
+    } = catalog;
     let warnings =
         diagnostics::check_rules(connections, |_| true, fivetran, settings, context).await;
     if warnings.is_empty() {

@@ -1,6 +1,6 @@
 //! What the checks found.
 
-use fivetran_lineage_sync::error::{Error, ErrorKind};
+use fivetran_lineage_clients::error::{Error, ErrorKind};
 use serde::Serialize;
 
 use super::check::Check;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::config::Settings;
+use fivetran_lineage_clients::error::Error;
+use fivetran_lineage_clients::snowflake::Session;
+use fivetran_lineage_clients::snowflake::sql::MAX_LISTING;
 use fivetran_lineage_core::identifier::{fold, object};
-use fivetran_lineage_sync::config::Settings;
-use fivetran_lineage_sync::error::Error;
-use fivetran_lineage_sync::publish::Publisher;
-use fivetran_lineage_sync::snowflake::Session;
-use fivetran_lineage_sync::snowflake::sql::MAX_LISTING;
 
 use super::check::Check;
 use super::report::DoctorReport;
@@ -99,11 +99,11 @@ fn stored(shown: &str) -> String {
 pub async fn check(
     name: String,
     settings: &Settings,
-    publisher: &Publisher,
+    catalog: &Catalog,
     context: &Context,
     report: &mut DoctorReport,
 ) -> DefaultRole {
-    let role = DefaultRole::read(name, &publisher.snowflake.session(&context.deadline())).await;
+    let role = DefaultRole::read(name, &catalog.snowflake.session(&context.deadline())).await;
     let name = &role.name;
     let lacking: Vec<&str> = [INGEST, DELETE]
         .into_iter()

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use fivetran_lineage_clients::config::Settings;
 use fivetran_lineage_core::ConnectionState;
-use fivetran_lineage_sync::config::Settings;
 use jiff::{SignedDuration, Timestamp};
 
 use super::check::Check;

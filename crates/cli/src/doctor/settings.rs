@@ -1,6 +1,6 @@
 //! Finding every bad setting, and which checks can run in spite of them.
 
-use fivetran_lineage_sync::config::Settings;
+use fivetran_lineage_clients::config::Settings;
 
 use super::check::Check;
 use super::report::DoctorReport;

@@ -1,9 +1,9 @@
 //! Signing in to Snowflake, and reading an edge back.
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::snowflake::{Presence, SignInMethod};
 use fivetran_lineage_core::identifier::object;
 use fivetran_lineage_core::{Account, Edge};
-use fivetran_lineage_sync::publish::Publisher;
-use fivetran_lineage_sync::snowflake::{Presence, SignInMethod};
 use serde_json::Value;
 
 use super::check::Check;
@@ -18,16 +18,16 @@ const WHO_AM_I: &str = "SELECT CURRENT_USER() AS user_name, CURRENT_ROLE() AS ro
 
 /// Returns the name of the default role.
 pub async fn sign_in(
-    publisher: &Publisher,
+    catalog: &Catalog,
     context: &Context,
     report: &mut DoctorReport,
 ) -> Option<String> {
     let check = Check::SignIn;
-    let Publisher {
+    let Catalog {
         settings,
         snowflake,
         ..
-    } = publisher;
+    } = catalog;
     if context.stack.is_some() && settings.sign_in_method == Some(SignInMethod::WorkloadIdentity) {
         report
             .skip(check, "the stack signs in by workload identity, which only its own function can do")
@@ -88,12 +88,12 @@ fn secondary_roles(json: &str, default_role: &str) -> Vec<String> {
 /// It does not matter whether the edge is there, only that Snowflake answers.
 pub async fn read_back(
     edge: &Edge,
-    publisher: &Publisher,
+    catalog: &Catalog,
     context: &Context,
     report: &mut DoctorReport,
 ) {
     let check = Check::ReadBack;
-    match publisher.snowflake.session(&context.deadline()).presence(edge).await {
+    match catalog.snowflake.session(&context.deadline()).presence(edge).await {
         Ok(Presence::Present | Presence::Absent) => report.pass(check, "available, so `verify` can confirm edges"),
         Ok(Presence::Unknown(reason)) => report
             .note(check, format!("unavailable, so `verify` cannot confirm edges; sending them does not need it ({reason})"))

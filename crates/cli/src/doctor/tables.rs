@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_clients::snowflake::Session;
+use fivetran_lineage_clients::snowflake::sql::{MAX_LISTING, QueryError};
 use fivetran_lineage_core::identifier::{literal, object, quote};
 use fivetran_lineage_core::{Account, EdgeRecord, Reason, Skip, TableName};
-use fivetran_lineage_sync::aws::ledger::Ledger;
-use fivetran_lineage_sync::error::Result;
-use fivetran_lineage_sync::publish::Publisher;
-use fivetran_lineage_sync::snowflake::Session;
-use fivetran_lineage_sync::snowflake::sql::{MAX_LISTING, QueryError};
+use fivetran_lineage_sync::ledger::Ledger;
 use futures_util::{StreamExt, stream};
 
 use super::check::Check;
@@ -50,21 +50,21 @@ pub async fn check(
     loaded: &Loaded,
     ledger: Option<&Ledger>,
     role: &DefaultRole,
-    publisher: &Publisher,
+    catalog: &Catalog,
     context: &Context,
     report: &mut DoctorReport,
 ) -> Vec<VisibleSchema> {
-    let schemas = expected_tables(loaded, &publisher.snowflake.account);
+    let schemas = expected_tables(loaded, &catalog.snowflake.account);
     let mut listings = stream::iter(&schemas)
         .map(async |(schema, expected)| {
             let deadline = context.deadline();
             (
                 schema,
                 expected,
-                list(&publisher.snowflake.session(&deadline), schema, expected).await,
+                list(&catalog.snowflake.session(&deadline), schema, expected).await,
             )
         })
-        .buffered(publisher.settings.concurrency);
+        .buffered(catalog.settings.concurrency);
     let mut history = History {
         ledger,
         resolved: BTreeMap::new(),

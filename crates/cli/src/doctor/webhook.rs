@@ -1,14 +1,14 @@
 //! Whether Fivetran calls the stack, and is let in.
 
-use fivetran_lineage_sync::error::ErrorKind;
+use fivetran_lineage_clients::error::ErrorKind;
 use url::Url;
 
 use super::check::Check;
 use super::fivetran::UNREACHABLE;
 use super::report::DoctorReport;
 use crate::destinations::Group;
-use crate::setup::webhook::api::{Webhook, WebhookApi};
-use crate::setup::webhook::scope;
+use crate::webhook_address::scope;
+use fivetran_lineage_clients::fivetran::webhooks::{Webhook, WebhookApi};
 
 const CHECK: Check = Check::Webhook;
 const RUN_SETUP: &str = "run `setup webhook`";

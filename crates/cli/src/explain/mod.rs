@@ -37,7 +37,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     let found = search::find(
         &arguments.name,
         arguments.connection.as_deref(),
-        &publisher,
+        &publisher.catalog,
         context,
     )
     .await?;

@@ -1,7 +1,7 @@
 //! Names the rules that apply to a table, as they stand in the rules' file.
 
+use fivetran_lineage_clients::config::Settings;
 use fivetran_lineage_core::rules::{Pattern, Patterns};
-use fivetran_lineage_sync::config::Settings;
 
 use super::search::FoundTable;
 

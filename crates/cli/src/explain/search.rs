@@ -1,11 +1,11 @@
 //! Finds a table by either of its names, in every connection that the key sees.
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::error;
+use fivetran_lineage_clients::fivetran::Fivetran;
+use fivetran_lineage_clients::http::Method;
 use fivetran_lineage_core::fivetran::Connection;
 use fivetran_lineage_core::{Placement, SourceKey, TableName};
-use fivetran_lineage_sync::error;
-use fivetran_lineage_sync::fivetran::Fivetran;
-use fivetran_lineage_sync::http::Method;
-use fivetran_lineage_sync::publish::Publisher;
 use serde_json::Value;
 use tracing::Level;
 
@@ -35,10 +35,10 @@ struct ListedTable {
 pub async fn find(
     typed: &str,
     only: Option<&str>,
-    publisher: &Publisher,
+    catalog: &Catalog,
     context: &Context,
 ) -> Result<Vec<FoundTable>> {
-    let mut connections = publisher.fivetran.connections(&context.deadline()).await?;
+    let mut connections = catalog.fivetran.connections(&context.deadline()).await?;
     if let Some(only) = only {
         connections.retain(|connection| connection.id == only || same(&connection.name, only));
         if connections.is_empty() {
@@ -49,7 +49,7 @@ pub async fn find(
     }
     connections.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
     let list =
-        async |connection: &Connection| list_tables(connection, &publisher.fivetran, context).await;
+        async |connection: &Connection| list_tables(connection, &catalog.fivetran, context).await;
     let listings = context.each_connection(&connections, list).await;
 
     let parts = split_name(typed);
@@ -61,7 +61,7 @@ pub async fn find(
             Ok(tables) if tables.is_empty() => unlisted.push(connection_title),
             Ok(tables) => {
                 for table in tables.iter().filter(|table| table.may_be(typed, &parts)) {
-                    found.extend(confirm(table, &connection.id, &parts, publisher, context).await?);
+                    found.extend(confirm(table, &connection.id, &parts, catalog, context).await?);
                 }
             }
             Err(error) => output::log_to_stderr(
@@ -139,19 +139,19 @@ async fn confirm(
     table: &ListedTable,
     id: &str,
     parts: &[String],
-    publisher: &Publisher,
+    catalog: &Catalog,
     context: &Context,
 ) -> Result<Option<FoundTable>> {
     let deadline = context.deadline();
-    let Some(mut connection) = publisher.fivetran.connection(id, &deadline).await?.found() else {
+    let Some(mut connection) = catalog.fivetran.connection(id, &deadline).await?.found() else {
         return Ok(None);
     };
     connection.id = id.to_owned();
-    let rules = &publisher.settings.rules;
+    let rules = &catalog.settings.rules;
     let casing = rules
         .casing_of_group(&connection.group_id)
         .unwrap_or(connection.casing());
-    let target = match publisher.place(&connection.group_id, &deadline).await? {
+    let target = match catalog.place(&connection.group_id, &deadline).await? {
         Placement::Here(target) => Some(TableName {
             database: target.database,
             schema: casing.stored(&table.destination.schema),

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use fivetran_lineage_clients::snowflake::Presence;
 use fivetran_lineage_core::plan::Policy;
 use fivetran_lineage_core::{ConnectionState, Dataset, Edge, EdgeRecord, EdgeState, Reason, Skip};
 use fivetran_lineage_sync::publish::{Preview, Publisher};
-use fivetran_lineage_sync::snowflake::Presence;
 use serde::Serialize;
 
 use super::rules;
@@ -56,7 +56,7 @@ pub async fn explain(
     // With no room for columns, the preview does not spend Fivetran's source quota on them.
     let policy = Policy {
         column_budget: 0,
-        ..publisher.settings.policy
+        ..publisher.catalog.settings.policy
     };
     let preview = publisher
         .preview(&context.job(&connection.id, policy), states)
@@ -72,7 +72,7 @@ pub async fn explain(
         .records
         .values()
         .find(|record| record.item == table.key));
-    let is_served = publisher.settings.serves(&connection.id);
+    let is_served = publisher.catalog.settings.serves(&connection.id);
     let facts = Facts {
         table,
         preview: &preview,
@@ -84,7 +84,7 @@ pub async fn explain(
 
     let edge = desired.or(record.map(|record| &record.edge));
     let deadline = context.deadline();
-    let session = publisher.snowflake.session(&deadline);
+    let session = publisher.catalog.snowflake.session(&deadline);
     let presence = match edge {
         Some(edge) => Some(
             session
@@ -109,7 +109,7 @@ pub async fn explain(
         name: connection.name.clone(),
         table: table.key.to_string(),
         fivetran: facts.selection(),
-        rules: rules::applying_to(table, &publisher.settings),
+        rules: rules::applying_to(table, &publisher.catalog.settings),
         source: edge.map(|edge| edge.source.clone()),
         target: edge
             .map(|edge| edge.target.name.clone())

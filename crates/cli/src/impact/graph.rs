@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::reader::{WalkError, WalkResult};
-use crate::get_lineage::{MAX_DISTANCE, Node, Step};
+use fivetran_lineage_graph::get_lineage::{MAX_DISTANCE, Node, Step};
 
 /// Nodes are numbered in the order in which they are found.
 pub type Id = usize;

@@ -13,8 +13,8 @@ use tracing::Level;
 pub use tree::BY_TABLE_NOTE;
 pub use walk::{SEE_MASKED, Start, Walk};
 
-use crate::get_lineage::Direction;
 use crate::{CliError, Context, Result, Verdict, output};
+use fivetran_lineage_graph::get_lineage::Direction;
 
 /// Show what depends on a table or a column, or where it comes from
 ///
@@ -45,7 +45,7 @@ enum Format {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
-    let snowflake = context.publisher().await?.snowflake;
+    let snowflake = context.catalog().await?.snowflake;
     let candidates = arguments.named.candidates(&snowflake.account)?;
     let direction = if arguments.upstream {
         Direction::Upstream

@@ -5,13 +5,13 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 
+use fivetran_lineage_clients::snowflake::Snowflake;
+use fivetran_lineage_clients::snowflake::sql::{QueryError, SqlError};
 use fivetran_lineage_core::TableName;
-use fivetran_lineage_sync::snowflake::Snowflake;
-use fivetran_lineage_sync::snowflake::sql::{QueryError, SqlError};
 use indicatif::ProgressBar;
 
-use crate::get_lineage::{Direction, GetLineage, Node, Object, Step};
 use crate::{CliError, Context, output};
+use fivetran_lineage_graph::get_lineage::{Direction, GetLineage, Node, Object, Step};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Limits {

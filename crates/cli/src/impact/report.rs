@@ -5,9 +5,9 @@ use serde::Serialize;
 use super::graph::{FoundNode, Id, START};
 use super::tree::{BY_TABLE, BY_TABLE_NOTE};
 use super::walk::{SEE_MASKED, Walk};
-use crate::get_lineage::{Direction, Object};
 use crate::output::mermaid::Flowchart;
 use crate::output::text::{BAD, GOOD, counted, paint};
+use fivetran_lineage_graph::get_lineage::{Direction, Object};
 
 #[derive(Serialize)]
 pub struct ImpactReport<'a> {

@@ -7,8 +7,8 @@ use fivetran_lineage_core::{Account, Dataset, TableName};
 
 use super::reader::{LineageReader, WalkError, WalkResult};
 use super::walk::{NO_EXTERNAL_OBJECTS, Start};
-use crate::get_lineage::{Direction, MAX_DISTANCE, Node, Object, Step};
 use crate::{CliError, Result};
+use fivetran_lineage_graph::get_lineage::{Direction, MAX_DISTANCE, Node, Object, Step};
 
 #[derive(clap::Args)]
 pub struct Named {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::graph::{FoundNode, Graph, Id, START};
-use crate::get_lineage::Object;
 use crate::output::text::{BOLD, WARNING, paint, safe};
+use fivetran_lineage_graph::get_lineage::Object;
 
 pub const BY_TABLE: &str = "by table";
 pub const BY_TABLE_NOTE: &str =

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::graph::{Graph, Id, START};
 use super::reader::{LineageReader, WalkError, WalkResult};
-use crate::get_lineage::{Direction, MAX_DISTANCE, Node, Object, Step};
+use fivetran_lineage_graph::get_lineage::{Direction, MAX_DISTANCE, Node, Object, Step};
 
 pub const NO_EXTERNAL_OBJECTS: &str = "this account's GET_LINEAGE has no external objects, so it leaves out every \
     edge to a source or an app; look in Snowsight, or ask Snowflake to enable them";

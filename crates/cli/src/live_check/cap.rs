@@ -3,8 +3,8 @@
 
 use std::cell::{Cell, RefCell};
 
-use fivetran_lineage_sync::error::{ErrorKind, Result};
-use fivetran_lineage_sync::http::Response;
+use fivetran_lineage_clients::error::{ErrorKind, Result};
+use fivetran_lineage_clients::http::Response;
 use futures_util::future::join_all;
 
 use super::edges::TWO_COLUMNS;

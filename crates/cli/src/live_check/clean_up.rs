@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use fivetran_lineage_sync::error::{Error, Result};
+use fivetran_lineage_clients::error::{Error, Result};
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use fivetran_lineage_sync::error::{ErrorKind, Result};
-use fivetran_lineage_sync::http::Response;
-use fivetran_lineage_sync::snowflake::TABLE_TYPES;
+use fivetran_lineage_clients::error::{ErrorKind, Result};
+use fivetran_lineage_clients::http::Response;
+use fivetran_lineage_clients::snowflake::TABLE_TYPES;
 
 use super::findings::Findings;
 use super::questions::{self as q, Question};

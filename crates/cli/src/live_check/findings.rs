@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use fivetran_lineage_sync::error::Error;
-use fivetran_lineage_sync::snowflake::sql::QueryError;
+use fivetran_lineage_clients::error::Error;
+use fivetran_lineage_clients::snowflake::sql::QueryError;
 use serde::Serialize;
 
 use super::questions::{ALL, Question};

@@ -15,9 +15,9 @@ mod visibility;
 use std::time::Duration;
 
 use findings::Findings;
-use fivetran_lineage_sync::config::values;
-use fivetran_lineage_sync::error::{self, ErrorKind};
-use fivetran_lineage_sync::snowflake::SignInMethod;
+use fivetran_lineage_clients::config::values;
+use fivetran_lineage_clients::error::{self, ErrorKind};
+use fivetran_lineage_clients::snowflake::SignInMethod;
 use sandbox::Sandbox;
 use scratch::Scratch;
 use tracing::Level;
@@ -55,10 +55,10 @@ pub async fn run(
     }: Arguments,
     context: &Context,
 ) -> Result<Verdict> {
-    let publisher = context.publisher().await?;
+    let catalog = context.catalog().await?;
     context.catch_interrupts();
     let scratch = Scratch::new(
-        &publisher.snowflake,
+        &catalog.snowflake,
         clean_up.unwrap_or_else(|| fastrand::u64(..)),
     )
     .await?;
@@ -67,7 +67,7 @@ pub async fn run(
         scratch.id(),
         if fill_cap { " --fill-cap" } else { "" }
     );
-    let sandbox = Sandbox::new(&publisher.snowflake, context, scratch, wait);
+    let sandbox = Sandbox::new(&catalog.snowflake, context, scratch, wait);
     let mut findings = Findings::default();
     let outcome = if clean_up.is_some() {
         sandbox.assume_everything_exists(fill_cap);
@@ -77,7 +77,7 @@ pub async fn run(
             "making {}; if this run is killed, `{again}` removes it",
             sandbox.scratch.name
         ));
-        let by_identity = publisher.settings.sign_in_method == Some(SignInMethod::WorkloadIdentity);
+        let by_identity = catalog.settings.sign_in_method == Some(SignInMethod::WorkloadIdentity);
         ask(&sandbox, &mut findings, by_identity, fill_cap).await
     };
     let left = clean_up::remove_all(&sandbox).await;

@@ -1,16 +1,16 @@
 //! The questions about reading edges back. They are asked once the control edge has had time to show.
 
+use fivetran_lineage_clients::deadline::Deadline;
+use fivetran_lineage_clients::error::{ErrorKind, Result};
+use fivetran_lineage_clients::snowflake::Session;
 use fivetran_lineage_core::identifier::literal;
-use fivetran_lineage_sync::deadline::Deadline;
-use fivetran_lineage_sync::error::{ErrorKind, Result};
-use fivetran_lineage_sync::snowflake::Session;
 
 use super::findings::{Findings, Unanswered};
 use super::questions as q;
 use super::sandbox::{CALL_TIMEOUT, Sandbox};
 use super::scratch::{FILLED, Probe};
 use super::visibility::{EdgeVisibility, ReadMethod};
-use crate::get_lineage::{Direction, GetLineage, Object};
+use fivetran_lineage_graph::get_lineage::{Direction, GetLineage, Object};
 
 /// Also tells the sandbox the first method that was seen to work.
 pub async fn ask(sandbox: &Sandbox<'_>, findings: &mut Findings) -> Result<()> {

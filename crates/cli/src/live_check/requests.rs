@@ -1,15 +1,15 @@
 //! Requests to the lineage endpoint whose responses are returned as they came, for the check to judge.
 
-use fivetran_lineage_core::event::RunEvent;
-use fivetran_lineage_core::{Dataset, Edge};
-use fivetran_lineage_sync::error::Result;
-use fivetran_lineage_sync::http::{Method, Response};
-use fivetran_lineage_sync::snowflake::{
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_clients::http::{Method, Response};
+use fivetran_lineage_clients::snowflake::{
     LINEAGE_PATH, READ_BACK_PATH, Session, UNRESOLVED, UNTYPED,
 };
+use fivetran_lineage_core::event::RunEvent;
+use fivetran_lineage_core::{Dataset, Edge};
 use serde_json::json;
 
-use crate::get_lineage::Direction;
+use fivetran_lineage_graph::get_lineage::Direction;
 
 /// One response may hold every edge of an account.
 const MAX_RESPONSE_BYTES: usize = 32 << 20;

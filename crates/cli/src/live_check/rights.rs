@@ -6,10 +6,10 @@ use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::rsa::{KeyPair, KeySize};
 use aws_lc_rs::signature::KeyPair as _;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fivetran_lineage_sync::aws::{CredentialStore, Credentials};
-use fivetran_lineage_sync::error::{ErrorKind, Result};
-use fivetran_lineage_sync::snowflake::sql::QueryError;
-use fivetran_lineage_sync::snowflake::{SignIn, SignInMethod, Snowflake};
+use fivetran_lineage_clients::aws::{CredentialStore, Credentials};
+use fivetran_lineage_clients::error::{ErrorKind, Result};
+use fivetran_lineage_clients::snowflake::sql::QueryError;
+use fivetran_lineage_clients::snowflake::{SignIn, SignInMethod, Snowflake};
 
 use super::findings::{Findings, Unanswered};
 use super::questions::{self as q, Question};

@@ -4,13 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use fivetran_lineage_clients::deadline::Deadline;
+use fivetran_lineage_clients::error::{ErrorKind, Result};
+use fivetran_lineage_clients::http::Response;
+use fivetran_lineage_clients::snowflake::sql::QueryError;
+use fivetran_lineage_clients::snowflake::{Snowflake, TABLE_TYPES};
 use fivetran_lineage_core::event::{Events, Trigger};
 use fivetran_lineage_core::{ColumnEdge, Columns, DesiredEdge, Owner, SourceKey, Transformation};
-use fivetran_lineage_sync::deadline::Deadline;
-use fivetran_lineage_sync::error::{ErrorKind, Result};
-use fivetran_lineage_sync::http::Response;
-use fivetran_lineage_sync::snowflake::sql::QueryError;
-use fivetran_lineage_sync::snowflake::{Snowflake, TABLE_TYPES};
 use jiff::Timestamp;
 
 use super::scratch::{MAX_FILLERS, Probe, Scratch, TABLES};

@@ -1,9 +1,9 @@
 //! The name of everything that a run may make. All follow from its id, so that another run can remove them.
 
+use fivetran_lineage_clients::deadline::Deadline;
+use fivetran_lineage_clients::error::{ErrorKind, Result};
+use fivetran_lineage_clients::snowflake::Snowflake;
 use fivetran_lineage_core::{Account, Dataset, Edge};
-use fivetran_lineage_sync::deadline::Deadline;
-use fivetran_lineage_sync::error::{ErrorKind, Result};
-use fivetran_lineage_sync::snowflake::Snowflake;
 
 /// Each has the columns `A`, `B` and `"Mixed"`.
 pub const TABLES: [&str; 8] = [

@@ -1,16 +1,16 @@
 //! Reading scratch edges back, by either of the two methods that an account may have.
 
+use fivetran_lineage_clients::deadline::Deadline;
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_clients::snowflake::{Session, Snowflake};
 use fivetran_lineage_core::Dataset;
-use fivetran_lineage_sync::deadline::Deadline;
-use fivetran_lineage_sync::error::Result;
-use fivetran_lineage_sync::snowflake::{Session, Snowflake};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::requests;
 use super::sandbox::{CALL_TIMEOUT, Sandbox};
 use super::scratch::Probe;
-use crate::get_lineage::{Direction, GetLineage, Node, Object};
+use fivetran_lineage_graph::get_lineage::{Direction, GetLineage, Node, Object};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ReadMethod {

@@ -10,7 +10,7 @@ use std::io::{ErrorKind, Write};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 pub use budget::Budget;
-use fivetran_lineage_sync::logging::Fields;
+use fivetran_lineage_clients::logging::Fields;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 pub use notices::Notices;
 use serde::Serialize;

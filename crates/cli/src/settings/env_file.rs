@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use fivetran_lineage_sync::config::{NAMES, values};
+use fivetran_lineage_clients::config::{NAMES, values};
 use tracing::Level;
 
 use crate::{CliError, Result, output};

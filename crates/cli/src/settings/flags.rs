@@ -1,8 +1,8 @@
 //! A flag for each setting, made from the one list of their names.
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
-use fivetran_lineage_sync::aws::Credentials;
-use fivetran_lineage_sync::config::NAMES;
+use fivetran_lineage_clients::aws::Credentials;
+use fivetran_lineage_clients::config::NAMES;
 
 /// The settings that were given as flags.
 pub struct Flags(pub Vec<(&'static str, String)>);

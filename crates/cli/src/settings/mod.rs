@@ -7,8 +7,8 @@ mod stack;
 
 use std::path::PathBuf;
 
-use fivetran_lineage_sync::aws::{Aws, Credentials};
-use fivetran_lineage_sync::config::{NAMES, Variables};
+use fivetran_lineage_clients::aws::{Aws, Credentials};
+use fivetran_lineage_clients::config::{NAMES, Variables};
 use flags::Flags;
 pub use help::hide_unused_settings;
 pub use stack::Stack;
@@ -46,6 +46,8 @@ pub struct Sources {
 
 pub struct Gathered {
     pub variables: Variables,
+    pub flags: Variables,
+    pub env_file: Variables,
     pub stack: Option<Stack>,
     pub stack_overrides: Vec<String>,
 }
@@ -53,10 +55,12 @@ pub struct Gathered {
 impl Sources {
     pub async fn gather(self, aws: &Aws) -> Result<Gathered> {
         let mut variables = Variables::from_environment();
+        let (mut flags, mut env_file) = (Variables::default(), Variables::default());
         if let Some(path) = &self.env_file {
-            env_file::read(path)?
-                .iter()
-                .for_each(|(name, value)| variables.set(name, value));
+            for (name, value) in env_file::read(path)? {
+                variables.set(&name, &value);
+                env_file.set(&name, &value);
+            }
         }
         let stack = match &self.stack {
             Some(name) => Some(Stack::read(aws, name).await?),
@@ -73,8 +77,11 @@ impl Sources {
         }
         for (name, value) in &self.flags.0 {
             variables.set(name, value);
+            flags.set(name, value);
         }
         Ok(Gathered {
+            flags,
+            env_file,
             variables,
             stack,
             stack_overrides,

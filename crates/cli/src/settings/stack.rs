@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 use std::time::Duration;
 
-use fivetran_lineage_sync::aws::{Aws, sdk_error};
-use fivetran_lineage_sync::config::{Variables, values};
-use fivetran_lineage_sync::deadline::Deadline;
-use fivetran_lineage_sync::http::{Authorization, Http, Request, RetryPolicy, Throttle, is_safe};
+use fivetran_lineage_clients::aws::{Aws, sdk_error};
+use fivetran_lineage_clients::config::{Variables, values};
+use fivetran_lineage_clients::deadline::Deadline;
+use fivetran_lineage_clients::http::{
+    Authorization, Http, Request, RetryPolicy, Throttle, is_safe,
+};
 
 use crate::{CliError, Result};
 

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 
+use fivetran_lineage_clients::config::values;
 use fivetran_lineage_core::Rules;
-use fivetran_lineage_sync::config::values;
 use zip::result::ZipResult;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::config::values;
 use fivetran_lineage_core::{Reason, TableName};
-use fivetran_lineage_sync::config::values;
-use fivetran_lineage_sync::publish::Publisher;
 use jiff::Timestamp;
 use serde::Serialize;
 use tracing::Level;
@@ -47,13 +47,9 @@ const MISSING_GRANT: &str = "Snowflake lists only the streams on which the role 
     here, grant the role SELECT on it, and USAGE on its database and schema; `setup snowflake --reader --database \
     NAME` prints such grants for a whole database.";
 
-pub async fn run(
-    arguments: Arguments,
-    publisher: &Publisher,
-    context: &Context,
-) -> Result<Verdict> {
-    let (loaded, mut gaps) = loaded_tables(&arguments.named, publisher, context).await?;
-    let listing = listing::list(&publisher.snowflake.session(&context.deadline())).await?;
+pub async fn run(arguments: Arguments, catalog: &Catalog, context: &Context) -> Result<Verdict> {
+    let (loaded, mut gaps) = loaded_tables(&arguments.named, catalog, context).await?;
+    let listing = listing::list(&catalog.snowflake.session(&context.deadline())).await?;
     gaps.extend(listing.gaps);
 
     let checker = Checker::new(loaded, Timestamp::now(), arguments.within);
@@ -92,10 +88,10 @@ pub async fn run(
 /// Returns the tables' names, and the reasons why there may be more.
 async fn loaded_tables(
     named: &Named,
-    publisher: &Publisher,
+    catalog: &Catalog,
     context: &Context,
 ) -> Result<(Vec<String>, Vec<String>)> {
-    let choice = named.choose(publisher, context).await?;
+    let choice = named.choose(catalog, None, context).await?;
     let mut loaded = Vec::new();
     let mut gaps = Vec::new();
     gaps.extend(
@@ -103,10 +99,8 @@ async fn loaded_tables(
             .has_failures
             .then(|| "not every connection was found".to_owned()),
     );
-    let read = async |connection: &Chosen| {
-        let job = context.job(&connection.id, publisher.settings.policy);
-        publisher.desired_lineage(&job).await
-    };
+    let read =
+        async |connection: &Chosen| catalog.lineage(&connection.id, &context.deadline()).await;
     let lineages = context.each_connection(&choice.connections, read).await;
     let mut failures = BTreeMap::<String, Vec<String>>::new();
     for (connection, desired) in choice.connections.iter().zip(lineages) {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use fivetran_lineage_clients::error::{ErrorKind, Result};
+use fivetran_lineage_clients::snowflake::Session;
+use fivetran_lineage_clients::snowflake::sql::{MAX_LISTING, QueryError, Row, Rows};
 use fivetran_lineage_core::identifier::{dotted, quote};
-use fivetran_lineage_sync::error::{ErrorKind, Result};
-use fivetran_lineage_sync::snowflake::Session;
-use fivetran_lineage_sync::snowflake::sql::{MAX_LISTING, QueryError, Row, Rows};
 
 use super::health::ListedStream;
 

@@ -24,11 +24,9 @@ enum Command {
 }
 
 pub async fn run(Arguments { command }: Arguments, context: &Context) -> Result<Verdict> {
-    let mut publisher = context.publisher().await?;
-    // A table that is kept out of lineage is still loaded.
-    publisher.settings.rules = publisher.settings.rules.without_filters();
+    let catalog = context.catalog().await?.unfiltered();
     match command {
-        Command::Check(arguments) => check::run(arguments, &publisher, context).await,
-        Command::Sql(arguments) => sql::run(arguments, &publisher, context).await,
+        Command::Check(arguments) => check::run(arguments, &catalog, context).await,
+        Command::Sql(arguments) => sql::run(arguments, &catalog, context).await,
     }
 }

@@ -1,16 +1,16 @@
 //! `streams sql`: print the SQL for a stream and its task. It never calls Snowflake.
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::fivetran::Lookup;
 use fivetran_lineage_core::fivetran::{Column, Entry, SyncMode, Table};
 use fivetran_lineage_core::{DesiredEdge, DesiredLineage, SourceKey, TableName, identifier};
-use fivetran_lineage_sync::fivetran::Lookup;
-use fivetran_lineage_sync::publish::Publisher;
 use serde::Serialize;
 use tracing::Level;
 
 use crate::connections::Named;
 use crate::output::text::{safe, sql_comment};
 use crate::output::{self, Format};
-use crate::setup::{PUBLISHER, stored_name};
+use crate::snowflake_names::{PUBLISHER, stored_name};
 use crate::streams::script::{Pipeline, Statement};
 use crate::{CliError, Context, Result, Verdict};
 
@@ -50,22 +50,16 @@ struct Script {
     grants: Vec<String>,
 }
 
-pub async fn run(
-    arguments: Arguments,
-    publisher: &Publisher,
-    context: &Context,
-) -> Result<Verdict> {
+pub async fn run(arguments: Arguments, catalog: &Catalog, context: &Context) -> Result<Verdict> {
     let choice = Named {
         connections: vec![arguments.connection],
     }
-    .choose(publisher, context)
+    .choose(catalog, None, context)
     .await?;
     let [connection] = choice.connections.as_slice() else {
         return Ok(Verdict::Findings);
     };
-    let desired = publisher
-        .desired_lineage(&context.job(&connection.id, publisher.settings.policy))
-        .await?;
+    let desired = catalog.lineage(&connection.id, &context.deadline()).await?;
     let DesiredEdge { item, edge, .. } = find(&desired, arguments.table.trim())?;
     let source = edge.target.name.parse().map_err(CliError::Failure)?;
     let target = arguments.into;
@@ -79,9 +73,9 @@ pub async fn run(
         )));
     }
     let (table, columns) =
-        describe(&connection.id, &desired.service, item, publisher, context).await?;
+        describe(&connection.id, &desired.service, item, catalog, context).await?;
     let mode = sync_mode(item, table.sync_mode.as_deref(), arguments.sync_mode)?;
-    let warehouse = publisher
+    let warehouse = catalog
         .snowflake
         .warehouse
         .as_deref()
@@ -174,7 +168,7 @@ async fn describe(
     connection: &str,
     service: &str,
     item: &SourceKey,
-    Publisher { fivetran, .. }: &Publisher,
+    Catalog { fivetran, .. }: &Catalog,
     context: &Context,
 ) -> Result<(Table, Vec<Column>)> {
     let deadline = context.deadline();

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_clients::snowflake::sql::QueryError;
+use fivetran_lineage_clients::snowflake::{Presence, Session};
 use fivetran_lineage_core::{Completeness, Edge, EdgeRecords, Reason, Skip, TableName};
-use fivetran_lineage_sync::error::Result;
 use fivetran_lineage_sync::publish::Publisher;
-use fivetran_lineage_sync::snowflake::sql::QueryError;
-use fivetran_lineage_sync::snowflake::{Presence, Session};
 use serde::Serialize;
 
 use crate::connections::Chosen;
@@ -42,7 +42,14 @@ impl Verified {
         };
         if let Err(error) = verified.fill(publisher, context).await {
             // Once a vendor has refused everything, that is every connection's error.
-            verified.error = Some(publisher.check_vendors().err().unwrap_or(error).to_string());
+            verified.error = Some(
+                publisher
+                    .catalog
+                    .check_vendors()
+                    .err()
+                    .unwrap_or(error)
+                    .to_string(),
+            );
         }
         verified
     }
@@ -55,9 +62,12 @@ impl Verified {
     }
 
     async fn fill(&mut self, publisher: &Publisher, context: &Context) -> Result<()> {
-        publisher.check_vendors()?;
-        let job = context.job(&self.connection, publisher.settings.policy);
-        let desired = publisher.desired_lineage(&job).await?;
+        publisher.catalog.check_vendors()?;
+        let job = context.job(&self.connection, publisher.catalog.settings.policy);
+        let desired = publisher
+            .catalog
+            .lineage(&self.connection, &job.deadline)
+            .await?;
         let is_partial = desired.completeness != Completeness::Complete;
         let is_relevant =
             |skip: &&Skip| desired.edges.is_empty() || (is_partial && !skip.reason.is_routine());
@@ -65,7 +75,13 @@ impl Verified {
         let has_never_synced = desired.has_never_synced;
         self.desired = desired.into_edges();
 
-        let answers = each_edge::ask(context, &publisher.snowflake, &self.desired, look_at).await;
+        let answers = each_edge::ask(
+            context,
+            &publisher.catalog.snowflake,
+            &self.desired,
+            look_at,
+        )
+        .await;
         let mut first_error = Ok(());
         let mut visible_schemas = BTreeSet::new();
         for (edge, answer) in self.desired.iter().zip(answers) {
@@ -120,6 +136,7 @@ impl Verified {
                 (Some(record), _) => record.is_waiting,
                 (None, Some(table)) if has_sql_api && !has_never_synced => {
                     match publisher
+                        .catalog
                         .snowflake
                         .session(&context.deadline())
                         .columns(&table)

@@ -29,7 +29,9 @@ struct Verification {
 
 pub async fn run(Arguments { named, format }: Arguments, context: &Context) -> Result<Verdict> {
     let publisher = context.publisher().await?;
-    let choice = named.choose(&publisher, context).await?;
+    let choice = named
+        .choose(&publisher.catalog, publisher.ledger.as_ref(), context)
+        .await?;
     let verify = async |chosen| Verified::read_back(chosen, &publisher, context).await;
     let mut connections = context.each_connection(&choice.connections, verify).await;
     keep_only_our_strays(&mut connections, &publisher).await?;

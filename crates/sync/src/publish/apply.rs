@@ -11,8 +11,8 @@ use super::run::Run;
 use super::tasks::{Task, TaskRunner};
 use super::waves::in_waves;
 use super::{Job, Outcome, Report, Resume};
-use crate::error::Result;
-use crate::snowflake::Snowflake;
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_clients::snowflake::Snowflake;
 
 /// Without room in the budget, this many tables at a time are without an edge while theirs is replaced.
 const SWAP_BATCH: usize = 100;

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fivetran_lineage_core::Usage;
 use tokio::sync::Notify;
 
-use crate::deadline::Deadline;
+use fivetran_lineage_clients::deadline::Deadline;
 
 #[derive(Default)]
 pub struct SharedBudget {

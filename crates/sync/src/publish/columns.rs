@@ -6,8 +6,8 @@ use fivetran_lineage_core::plan::{ColumnRequest, Diff};
 
 use super::Job;
 use super::ledger_session::LedgerSession;
-use crate::error::{Error, Result};
-use crate::fivetran::{ColumnSink, Fivetran};
+use fivetran_lineage_clients::error::{Error, Result};
+use fivetran_lineage_clients::fivetran::{ColumnSink, Fivetran};
 
 pub async fn read(
     fivetran: &Fivetran,

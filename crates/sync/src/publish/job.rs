@@ -6,7 +6,7 @@ use fivetran_lineage_core::{DesiredLineage, Owner, SourceKey, WebhookKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::deadline::Deadline;
+use fivetran_lineage_clients::deadline::Deadline;
 
 pub struct Job {
     pub owner: Owner,

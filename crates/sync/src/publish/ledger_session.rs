@@ -13,8 +13,8 @@ use jiff::Timestamp;
 
 use super::budget::{SharedBudget, Turn};
 use super::{Job, Lineage, Origin, Outcome, Publisher, Report};
-use crate::aws::ledger::{Lease, Ledger, Scopes};
-use crate::error::Result;
+use crate::ledger::{Lease, Ledger, Scopes};
+use fivetran_lineage_clients::error::Result;
 
 pub struct LedgerSession<'a> {
     job: &'a Job,

@@ -5,7 +5,6 @@
 mod apply;
 mod budget;
 mod columns;
-mod destination;
 mod job;
 mod ledger_session;
 mod preview;
@@ -19,7 +18,6 @@ mod tasks;
 mod waves;
 
 use budget::SharedBudget;
-use destination::KnownLocator;
 use fivetran_lineage_core::plan::{Diff, Plan};
 use fivetran_lineage_core::{DesiredLineage, Reason};
 pub use job::{Job, Lineage, Origin, Resume};
@@ -27,35 +25,31 @@ use ledger_session::LedgerSession;
 pub use preview::Preview;
 pub use report::{Outcome, Report};
 
-use crate::aws::Aws;
-use crate::aws::ledger::Ledger;
-use crate::clients;
-use crate::config::Settings;
-use crate::error::Result;
-use crate::fivetran::Fivetran;
-use crate::http::Http;
-use crate::snowflake::Snowflake;
+use crate::ledger::Ledger;
+use fivetran_lineage_clients::aws::Aws;
+use fivetran_lineage_clients::config::Settings;
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_clients::{Catalog, connect};
 
 /// Jobs may run side by side. They share each vendor's limits and the budget, until [`Publisher::reset`].
 pub struct Publisher {
-    pub settings: Settings,
-    pub fivetran: Fivetran,
-    pub snowflake: Snowflake,
+    pub catalog: Catalog,
     pub ledger: Option<Ledger>,
     budget: SharedBudget,
-    locator: KnownLocator,
 }
 
 impl Publisher {
     /// Brings the owner's edges in Snowflake in line with Fivetran. A failure is part of the report.
     pub async fn publish(&self, job: &Job) -> Report {
         let mut report = Report::new(job.owner.key());
-        if matches!(job.lineage, Lineage::FromFivetran) && !self.settings.serves(job.owner.key()) {
+        if matches!(job.lineage, Lineage::FromFivetran)
+            && !self.catalog.settings.serves(job.owner.key())
+        {
             report.skips.push(Reason::Excluded.of(&job.owner));
             return report;
         }
         let under_lease = async {
-            self.check_vendors()?;
+            self.catalog.check_vendors()?;
             let Some(mut ledger) = LedgerSession::open(self, job).await? else {
                 return Ok(Outcome::AlreadyDone);
             };
@@ -88,7 +82,8 @@ impl Publisher {
 
         let plan = self.plan(job, &desired, ledger).await?;
 
-        let outcome = apply::execute(&self.snowflake, job, &desired, plan, ledger, report).await?;
+        let outcome =
+            apply::execute(&self.catalog.snowflake, job, &desired, plan, ledger, report).await?;
         if outcome == Outcome::Done {
             ledger.summarise(&desired);
         }
@@ -102,54 +97,31 @@ impl Publisher {
         ledger: &mut LedgerSession<'_>,
     ) -> Result<Plan> {
         let mut diff = Diff::new(desired, ledger.plan_inputs());
-        columns::read(&self.fivetran, job, &mut diff, ledger).await?;
+        columns::read(&self.catalog.fivetran, job, &mut diff, ledger).await?;
         let granted = ledger.claim_budget(&diff).await?;
         Ok(diff.plan(&ledger.records, granted))
     }
 
-    /// Fails once a vendor has refused everything, so that no further job begins.
-    pub fn check_vendors(&self) -> Result<()> {
-        self.fivetran.throttle().check()?;
-        self.snowflake.shared_traffic().throttle.check()
-    }
-
     /// A warm Lambda calls this before each piece of work, so that an earlier one's failures do not count against it.
     pub fn reset(&self) {
-        self.fivetran.reset();
-        self.snowflake.reset();
+        self.catalog.fivetran.reset();
+        self.catalog.snowflake.reset();
         self.budget.reset();
     }
 
     /// Makes no request, since credentials are fetched when a vendor is first asked.
     pub async fn new(settings: Settings, aws: &Aws) -> Result<Self> {
-        let http = Http::new(settings.retry_policy)?;
-        let credentials = clients::credential_store(&settings, aws).await;
-        let fivetran = clients::fivetran(&settings, &http, &credentials)?;
-        let snowflake = clients::snowflake(&settings, &http, &credentials, aws).await?;
-        let ledger = clients::ledger(&settings, aws).await?;
-        Ok(Self::with_clients(settings, fivetran, snowflake, ledger))
-    }
-
-    pub fn with_clients(
-        settings: Settings,
-        fivetran: Fivetran,
-        snowflake: Snowflake,
-        ledger: Option<Ledger>,
-    ) -> Self {
-        Self {
-            settings,
-            fivetran,
-            snowflake,
-            ledger,
+        Ok(Self {
+            ledger: Ledger::open(&settings, aws).await?,
+            catalog: Catalog::new(settings, aws).await?,
             budget: SharedBudget::default(),
-            locator: KnownLocator::default(),
-        }
+        })
     }
 
     /// Also refuses settings with which the function could never publish, so that it does not start.
     pub async fn for_lambda(settings: Settings, aws: &Aws) -> Result<Self> {
         settings.account()?;
-        clients::check_credentials(&settings)?;
+        connect::check_credentials(&settings)?;
         Self::new(settings, aws).await
     }
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use fivetran_lineage_core::plan::Plan;
 use fivetran_lineage_core::{ConnectionState, DesiredLineage, EdgeRecords, Usage};
 
-use super::destination::Purpose;
 use super::ledger_session::LedgerSession;
 use super::{Job, Publisher, read};
-use crate::error::Result;
+use fivetran_lineage_clients::catalog::Purpose;
+use fivetran_lineage_clients::error::Result;
 
 pub struct Preview {
     pub desired: DesiredLineage,
@@ -18,11 +18,6 @@ pub struct Preview {
 }
 
 impl Publisher {
-    /// Reads Fivetran's side alone, without columns.
-    pub async fn desired_lineage(&self, job: &Job) -> Result<DesiredLineage> {
-        Ok(read::read_once(self, job, Purpose::Read).await?.desired)
-    }
-
     /// Reads every owner's state once, for all the previews that follow.
     pub async fn begin_previews(&self) -> Result<BTreeMap<String, ConnectionState>> {
         let Some(ledger) = &self.ledger else {
@@ -44,7 +39,9 @@ impl Publisher {
     ) -> Result<Preview> {
         let state = states.get(job.owner.key()).cloned().unwrap_or_default();
         let mut ledger = LedgerSession::unleased(self, job, state);
-        let desired = self.desired_lineage(job).await?;
+        let desired = read::read_once(&self.catalog, job, Purpose::Read)
+            .await?
+            .desired;
         ledger.read_records(&desired).await?;
         let mut plan = self.plan(job, &desired, &mut ledger).await?;
 

@@ -13,7 +13,7 @@ use super::ledger_session::LedgerSession;
 use super::remove::RemovalOutcome;
 use super::run::Run;
 use super::tasks::{Task, TaskResult};
-use crate::error::Result;
+use fivetran_lineage_clients::error::Result;
 
 /// This keeps a line well under CloudWatch's limit.
 const EDGES_PER_LOG_LINE: usize = 100;

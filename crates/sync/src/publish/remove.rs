@@ -9,8 +9,8 @@ use fivetran_lineage_core::{ColumnEdge, Columns, DesiredEdge, EdgeRecord, Reason
 use tokio::sync::OnceCell;
 
 use super::run::Run;
-use crate::error::Result;
-use crate::snowflake::{Posted, Presence, Removed};
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_clients::snowflake::{Posted, Presence, Removed};
 
 /// After this many removals of unknown tables with none in sight, the rest are not tried.
 const MAX_BLIND_REMOVALS: usize = 64;

@@ -8,7 +8,7 @@ use fivetran_lineage_core::{DesiredLineage, Reason, Skip, Usage};
 use serde_json::{Value, json};
 
 use super::Resume;
-use crate::error::Error;
+use fivetran_lineage_clients::error::Error;
 
 #[derive(Clone, Debug)]
 pub struct Report {

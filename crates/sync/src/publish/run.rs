@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 use super::ledger_session::LedgerSession;
 use super::{Job, Outcome, Resume};
-use crate::error::{Error, ErrorKind, Result};
-use crate::snowflake::Session;
+use fivetran_lineage_clients::error::{Error, ErrorKind, Result};
+use fivetran_lineage_clients::snowflake::Session;
 
 pub struct Run<'a> {
     pub session: Session<'a>,

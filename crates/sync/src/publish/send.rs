@@ -4,8 +4,8 @@ use fivetran_lineage_core::plan::PlannedSend;
 use fivetran_lineage_core::{DesiredEdge, EdgeRecord, Reason, Skip};
 
 use super::run::Run;
-use crate::error::Result;
-use crate::snowflake::{Posted, Removed};
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_clients::snowflake::{Posted, Removed};
 
 /// Snowflake has answered the POST.
 pub struct Answered {

@@ -8,7 +8,7 @@ use fivetran_lineage_core::{DesiredLineage, EdgeRecord};
 use super::remove::{Removal, RemovalOutcome, Remover};
 use super::run::Run;
 use super::send::{Answered, send_edge};
-use crate::error::Result;
+use fivetran_lineage_clients::error::Result;
 
 #[derive(Default)]
 pub struct Task {

@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::recorder::Recorder;
 use super::tasks::{Task, TaskResult, TaskRunner};
-use crate::error::Result;
+use fivetran_lineage_clients::error::Result;
 
 /// The first wave takes one write to the ledger, so that Snowflake is called early.
 const FIRST_WAVE: usize = 25;

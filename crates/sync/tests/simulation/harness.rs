@@ -3,10 +3,10 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use fivetran_lineage_sync::aws::Aws;
-use fivetran_lineage_sync::clients;
-use fivetran_lineage_sync::config::{Settings, Variables};
-use fivetran_lineage_sync::http::RetryPolicy;
+use fivetran_lineage_clients::aws::Aws;
+use fivetran_lineage_clients::config::{Settings, Variables};
+use fivetran_lineage_clients::connect;
+use fivetran_lineage_clients::http::RetryPolicy;
 use fivetran_lineage_sync::publish::Publisher;
 use simulator::snowflake::{DeleteType, Variant};
 
@@ -103,20 +103,23 @@ impl Harness {
         ];
         for publisher in &mut self.publishers {
             let publisher = Rc::get_mut(publisher).expect("no run is going on");
-            publisher.settings = settings(&self.fivetran, &self.snowflake, extra);
-            publisher.snowflake.concurrency = publisher.settings.concurrency;
+            publisher.catalog.settings = settings(&self.fivetran, &self.snowflake, extra);
+            publisher.catalog.snowflake.concurrency = publisher.catalog.settings.concurrency;
             // This client remembers destinations, and paces its column reads by the real clock.
             let credentials =
-                clients::credential_store(&publisher.settings, &self.aws_clients).await;
-            publisher.fivetran =
-                clients::fivetran(&publisher.settings, &publisher.snowflake.http, &credentials)
-                    .unwrap();
+                connect::credential_store(&publisher.catalog.settings, &self.aws_clients).await;
+            publisher.catalog.fivetran = connect::fivetran(
+                &publisher.catalog.settings,
+                &publisher.catalog.snowflake.http,
+                &credentials,
+            )
+            .unwrap();
         }
     }
 
     /// Builds a publisher for a run that is to meet a real timeout.
     pub async fn hasty_publisher(&self, timeout: Duration) -> Rc<Publisher> {
-        let mut settings = self.publishers[0].settings.clone();
+        let mut settings = self.publishers[0].catalog.settings.clone();
         settings.retry_policy.first_timeout = timeout;
         let aws_clients = Aws::on_loopback(&self.aws.url(), settings.retry_policy).await;
         Rc::new(Publisher::new(settings, &aws_clients).await.unwrap())

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use fivetran_lineage_clients::deadline::Deadline;
 use fivetran_lineage_core::Reason;
 use fivetran_lineage_core::event::Trigger;
 use fivetran_lineage_core::plan::Policy;
-use fivetran_lineage_sync::deadline::Deadline;
 use fivetran_lineage_sync::publish::{Job, Origin, Publisher, Report};
 
 use super::fault_injector::Request;
@@ -164,7 +164,7 @@ impl<'a> Runner<'a> {
                 ..self.queue.message(turn.id, None)
             },
         };
-        let usual = publisher.settings.policy;
+        let usual = publisher.catalog.settings.policy;
         let (edge_budget, column_budget) = self
             .invariants
             .budgets

@@ -6,15 +6,15 @@ use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use fivetran_lineage_sync::aws::{Credentials, Fields, Secret};
-use fivetran_lineage_sync::config::{Settings, values};
-use fivetran_lineage_sync::snowflake::SignInMethod::{self, KeyPair, Token, WorkloadIdentity};
+use fivetran_lineage_clients::aws::{Credentials, Fields, Secret};
+use fivetran_lineage_clients::config::{Settings, values};
+use fivetran_lineage_clients::snowflake::SignInMethod::{self, KeyPair, Token, WorkloadIdentity};
 use report::{SecretsReport, changes};
 use secrecy::ExposeSecret;
 use tracing::Level;
 
-use super::PUBLISHER;
 use crate::output::{self, Format};
+use crate::snowflake_names::PUBLISHER;
 use crate::{CliError, Context, Result, Verdict};
 
 const FIVETRAN: [&str; 2] = ["FIVETRAN_API_KEY", "FIVETRAN_API_SECRET"];

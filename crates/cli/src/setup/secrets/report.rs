@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use fivetran_lineage_sync::aws::{Credentials, Fields};
-use fivetran_lineage_sync::snowflake::SignInMethod;
+use fivetran_lineage_clients::aws::{Credentials, Fields};
+use fivetran_lineage_clients::snowflake::SignInMethod;
 use serde::Serialize;
 
 use super::required;

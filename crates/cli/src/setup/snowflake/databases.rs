@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::fivetran::Lookup;
 use fivetran_lineage_core::Placement;
-use fivetran_lineage_sync::fivetran::Lookup;
-use fivetran_lineage_sync::publish::Publisher;
 use serde::Serialize;
 
 use crate::destinations::{self, Group};
@@ -58,10 +58,10 @@ pub struct Databases {
 
 impl Databases {
     /// Asks Fivetran about the connections that the settings admit.
-    pub async fn find(publisher: &Publisher, context: &Context) -> Result<Self> {
+    pub async fn find(catalog: &Catalog, context: &Context) -> Result<Self> {
         let mut databases = Self::default();
-        let connections = publisher.fivetran.connections(&context.deadline()).await?;
-        for group in destinations::groups(connections, publisher, context).await? {
+        let connections = catalog.fivetran.connections(&context.deadline()).await?;
+        for group in destinations::groups(connections, catalog, context).await? {
             let gap =
                 |cause: &dyn Display| format!("the group {} gets no grants: {cause}", group.id);
             match &group.placement {
@@ -70,8 +70,8 @@ impl Databases {
                     database.assumed =
                         target.is_assumed && (database.assumed || database.groups.is_empty());
                     database.groups.push(group.id.clone());
-                    database.has_iceberg_tables |= is_data_lake(&group, publisher, context).await?;
-                    databases.add_sources(&group, publisher, context).await?;
+                    database.has_iceberg_tables |= is_data_lake(&group, catalog, context).await?;
+                    databases.add_sources(&group, catalog, context).await?;
                 }
                 Ok(Placement::Elsewhere(_)) => {}
                 Ok(Placement::Unknown(cause)) => databases.gaps.push(gap(cause)),
@@ -81,7 +81,7 @@ impl Databases {
         if databases.by_name.is_empty() {
             databases.gaps.push(format!(
                 "no connection loads into {}, so no table is granted; `doctor` shows where they load",
-                publisher.snowflake.account
+                catalog.snowflake.account
             ));
         }
         Ok(databases)
@@ -91,23 +91,23 @@ impl Databases {
     async fn add_sources(
         &mut self,
         group: &Group,
-        publisher: &Publisher,
+        catalog: &Catalog,
         context: &Context,
     ) -> Result<()> {
-        let mapping = publisher.settings.mapping()?;
+        let mapping = catalog.settings.mapping()?;
         for listed in group
             .connections
             .iter()
             .filter(|listed| mapping.has_snowflake_names(listed))
         {
             let deadline = context.deadline();
-            let database = match publisher
+            let database = match catalog
                 .fivetran
                 .connection(&listed.id, &deadline)
                 .await
                 .map(Lookup::found)
             {
-                Ok(Some(found)) => publisher.own_source_database(&found, &deadline).await,
+                Ok(Some(found)) => catalog.own_source_database(&found, &deadline).await,
                 not_found => not_found.map(|_| None),
             };
             match database {
@@ -138,8 +138,8 @@ impl Databases {
 }
 
 /// A destination that is not Snowflake counts only through a rule, so no other group's is asked for.
-async fn is_data_lake(group: &Group, publisher: &Publisher, context: &Context) -> Result<bool> {
-    if publisher
+async fn is_data_lake(group: &Group, catalog: &Catalog, context: &Context) -> Result<bool> {
+    if catalog
         .settings
         .rules
         .database_of_group(&group.id)
@@ -147,7 +147,7 @@ async fn is_data_lake(group: &Group, publisher: &Publisher, context: &Context) -
     {
         return Ok(false);
     }
-    let lookup = publisher
+    let lookup = catalog
         .fivetran
         .destination(&group.id, &context.deadline())
         .await?;

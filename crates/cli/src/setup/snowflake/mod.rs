@@ -5,20 +5,20 @@ mod script;
 mod sign_in;
 
 use databases::Databases;
+use fivetran_lineage_clients::aws::Credentials;
+use fivetran_lineage_clients::config::Settings;
+use fivetran_lineage_clients::connect;
+use fivetran_lineage_clients::snowflake::SignInMethod;
 use fivetran_lineage_core::identifier;
-use fivetran_lineage_sync::aws::Credentials;
-use fivetran_lineage_sync::clients;
-use fivetran_lineage_sync::config::Settings;
-use fivetran_lineage_sync::snowflake::SignInMethod;
 use script::{Privilege, Purpose, REFERENCES_UNCONFIRMED, Script};
 use secrecy::ExposeSecret;
 use serde::Serialize;
 use sign_in::{SignInFlags, UserSignIn};
 use tracing::Level;
 
-use super::{PUBLISHER, stored_name};
 use crate::output::text::safe;
 use crate::output::{self, Format};
+use crate::snowflake_names::{PUBLISHER, stored_name};
 use crate::{CliError, Context, Result, Verdict};
 
 /// The name of the read-only role and of its user, unless `--role` gives another.
@@ -61,11 +61,9 @@ struct ScriptReport {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
-    let mut publisher = context.publisher().await?;
-    // Printing SQL must need no right on the ledger.
-    publisher.ledger = None;
-    let settings = &publisher.settings;
-    let stored = clients::credential_store(settings, &context.aws)
+    let catalog = context.catalog().await?;
+    let settings = &catalog.settings;
+    let stored = connect::credential_store(settings, &context.aws)
         .await
         .get(None)
         .await?;
@@ -75,7 +73,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
         arguments.publisher_script(settings, &stored, context)?
     };
 
-    let mut databases = Databases::find(&publisher, context).await?;
+    let mut databases = Databases::find(&catalog, context).await?;
     for name in &arguments.databases {
         databases.add(name);
     }

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use aws_lc_rs::rsa::PublicEncryptingKey;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use fivetran_lineage_clients::config::values;
+use fivetran_lineage_clients::snowflake::SignInMethod;
 use fivetran_lineage_core::identifier::{literal, object, quote};
-use fivetran_lineage_sync::config::values;
-use fivetran_lineage_sync::snowflake::SignInMethod;
 use tracing::Level;
 
 use crate::output::text::sql_comment;

@@ -1,18 +1,18 @@
 //! `setup webhook`: make Fivetran call the stack, once for each sync, with the current signing secret.
 
-pub mod api;
 mod report;
 
 use std::collections::BTreeSet;
 
-use api::{Webhook, WebhookApi};
-use fivetran_lineage_sync::http::{Http, is_safe};
-use fivetran_lineage_sync::{clients, error};
+use fivetran_lineage_clients::fivetran::webhooks::{Webhook, WebhookApi};
+use fivetran_lineage_clients::http::Http;
+use fivetran_lineage_clients::{connect, error};
 use report::{SavedWebhook, WebhookReport};
 use secrecy::SecretString;
 use url::Url;
 
 use crate::output::Format;
+use crate::webhook_address::{Address, scope};
 use crate::{CliError, Context, Result, Verdict};
 
 /// Create or fix Fivetran's webhook, and send a test through it
@@ -39,42 +39,20 @@ pub struct Arguments {
     format: Format,
 }
 
-#[derive(clap::Args)]
-pub struct Address {
-    /// Where Fivetran sends its webhooks [default: the stack's WebhookUrl]
-    #[arg(long, value_name = "URL", value_parser = webhook_url)]
-    url: Option<Url>,
-}
-
-impl Address {
-    pub fn url(&self, context: &Context) -> Option<Url> {
-        self.url
-            .clone()
-            .or_else(|| webhook_url(context.stack.as_ref()?.output("WebhookUrl")?).ok())
-    }
-}
-
-fn webhook_url(typed: &str) -> std::result::Result<Url, String> {
-    Url::parse(typed.trim())
-        .ok()
-        .filter(is_safe)
-        .ok_or_else(|| "give an https URL".into())
-}
-
 pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     let settings = context.settings()?;
-    let credentials = clients::credential_store(&settings, &context.aws).await;
-    let fivetran = clients::fivetran(&settings, &Http::new(settings.retry_policy)?, &credentials)?;
+    let credentials = connect::credential_store(&settings, &context.aws).await;
+    let fivetran = connect::fivetran(&settings, &Http::new(settings.retry_policy)?, &credentials)?;
     let api = WebhookApi {
         fivetran: &fivetran,
-        context,
+        deadline: context.deadline(),
     };
     let report = match arguments.address.url(context) {
         url if arguments.remove && (url.is_some() || arguments.id.is_some()) => {
             arguments.remove(&api, url.as_ref()).await?
         }
         Some(url) => {
-            let keys = clients::signing_keys(&settings, &context.aws)
+            let keys = connect::signing_keys(&settings, &context.aws)
                 .await
                 .map_err(CliError::misuse)?;
             let secret = keys.newest().await?;
@@ -239,10 +217,4 @@ impl Registration<'_> {
         }
         Ok(())
     }
-}
-
-pub fn scope(group: Option<&str>) -> String {
-    group.map_or("the whole account".into(), |group| {
-        format!("the group {group}")
-    })
 }

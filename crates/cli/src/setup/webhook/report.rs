@@ -3,9 +3,9 @@
 use serde::Serialize;
 use url::Url;
 
-use super::api::TestDelivery;
 use super::scope;
 use crate::output::text::{BAD, GOOD, paint, safe};
+use fivetran_lineage_clients::fivetran::webhooks::TestDelivery;
 
 #[derive(Serialize)]
 pub struct WebhookReport {

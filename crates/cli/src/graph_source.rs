@@ -1,0 +1,1 @@
+//! Where a command gets its graph: from the vendors, or from a snapshot.

@@ -1,0 +1,59 @@
+//! `plan`: what a sync would do.
+
+use super::connections::{Chosen, Named};
+use super::preview::{PlanFormat, PlanReport};
+use super::{CliError, Context, Result, Verdict, diagnostics};
+
+/// Show the edges that a sync would add and remove. Writes nothing
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    named: Named,
+    /// Give one row for each connection; with --format mermaid, draw sources to schemas
+    #[arg(long)]
+    summary: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: PlanFormat,
+}
+
+pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
+    if arguments.summary && arguments.format == PlanFormat::Events {
+        return Err(CliError::misuse(
+            "--summary has no events; leave it out, or give --format table, json or mermaid",
+        ));
+    }
+    let publisher = context.publisher().await?;
+    let fivetran = &publisher.catalog.fivetran;
+    let settings = &publisher.catalog.settings;
+    let choice = arguments
+        .named
+        .choose(&publisher.catalog, publisher.ledger.as_ref(), context)
+        .await?;
+
+    let mut report = PlanReport::new(&publisher, arguments.format).await?;
+    let preview = async |connection: &Chosen| {
+        let job = context.job(&connection.id, settings.policy);
+        let preview = report.preview(&publisher, &job).await;
+        (job, preview)
+    };
+    let previews = context.each_connection(&choice.connections, preview).await;
+    for (connection, (job, preview)) in choice.connections.iter().zip(previews) {
+        report.add_preview(&job, &connection.name, preview);
+    }
+
+    let is_chosen = |id: &str| choice.connections.iter().any(|chosen| chosen.id == id);
+    let about_rules =
+        diagnostics::check_rules(&choice.listed, is_chosen, fivetran, settings, context);
+    report.warnings = diagnostics::doubtful_names(&report.sources, &settings.rules);
+    report.warnings.extend(about_rules.await);
+
+    if arguments.summary {
+        let group_names = diagnostics::group_names(fivetran, context).await;
+        report.print_summary(&choice.listed, &group_names)?;
+    } else {
+        report.print()?;
+    }
+    Ok(Verdict::findings_if(
+        choice.has_failures || report.has_failures(),
+    ))
+}

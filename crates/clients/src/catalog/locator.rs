@@ -1,0 +1,153 @@
+//! Finds out where a Fivetran group loads its tables. A host that is a locator takes a question to Snowflake.
+
+use std::time::Duration;
+
+use fivetran_lineage_core::fivetran::{Connection, Destination};
+use fivetran_lineage_core::{Mapping, Placement};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use super::Catalog;
+use crate::deadline::Deadline;
+use crate::error::{ErrorKind, Result};
+use crate::snowflake::sql::QueryError;
+
+const REFUSAL_REMEMBERED_FOR: Duration = Duration::from_secs(60 * 60);
+
+/// The lock lets runs that go side by side ask once.
+pub type KnownLocator = Mutex<Locator>;
+
+#[derive(Default)]
+pub enum Locator {
+    #[default]
+    NotAsked,
+    Known(String),
+    Refused(Instant),
+}
+
+/// A caller that only reads can do without Snowflake's credentials.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Read,
+    Write,
+    /// Only a queued job can come back later, so only that is put off while Fivetran's quota is low.
+    QueuedWrite,
+}
+
+impl Catalog {
+    /// Saves the question to Snowflake, where another process has asked it.
+    pub async fn set_locator(&self, locator: String) {
+        *self.locator.lock().await = Locator::Known(locator);
+    }
+
+    pub async fn known_locator(&self) -> Option<String> {
+        match &*self.locator.lock().await {
+            Locator::Known(locator) => Some(locator.clone()),
+            Locator::NotAsked | Locator::Refused(_) => None,
+        }
+    }
+
+    /// Without credentials that Snowflake accepts, a locator is assumed to be this account's.
+    pub async fn place(&self, group: &str, deadline: &Deadline) -> Result<Placement> {
+        let destination = self.fivetran.destination(group, deadline).await?.found();
+        self.place_destination(destination.as_ref(), Purpose::Read, deadline)
+            .await
+    }
+
+    /// Returns the database that the connection reads, if its source is this very account.
+    pub async fn own_source_database(
+        &self,
+        connection: &Connection,
+        deadline: &Deadline,
+    ) -> Result<Option<String>> {
+        let mapping = self
+            .mapping_for(connection, Purpose::Read, deadline)
+            .await?;
+        Ok(mapping.own_source_database(connection))
+    }
+
+    pub(super) async fn place_destination(
+        &self,
+        destination: Option<&Destination>,
+        purpose: Purpose,
+        deadline: &Deadline,
+    ) -> Result<Placement> {
+        let has_locator = destination.and_then(Destination::locator).is_some();
+        let mapping = self.mapping(has_locator, purpose, deadline).await?;
+        Ok(mapping.place(destination))
+    }
+
+    /// Returns a mapping that can tell whether the connection's source is this very account.
+    pub(super) async fn mapping_for(
+        &self,
+        connection: &Connection,
+        purpose: Purpose,
+        deadline: &Deadline,
+    ) -> Result<Mapping<'_>> {
+        let has_locator = self.settings.mapping()?.needs_locator(connection);
+        self.mapping(has_locator, purpose, deadline).await
+    }
+
+    async fn mapping(
+        &self,
+        needs_locator: bool,
+        purpose: Purpose,
+        deadline: &Deadline,
+    ) -> Result<Mapping<'_>> {
+        let mut mapping = self.settings.mapping()?;
+        if needs_locator {
+            mapping.own_locator = match self.own_locator(deadline).await {
+                Err(error) if purpose == Purpose::Read && error.is_about_credentials() => None,
+                locator => locator?,
+            };
+        }
+        Ok(mapping)
+    }
+
+    /// Returns `None` if Snowflake refuses to say.
+    async fn own_locator(&self, deadline: &Deadline) -> Result<Option<String>> {
+        let mut known = self.locator.lock().await;
+        match &*known {
+            Locator::Known(locator) => return Ok(Some(locator.clone())),
+            Locator::Refused(at) if at.elapsed() < REFUSAL_REMEMBERED_FOR => return Ok(None),
+            Locator::Refused(_) | Locator::NotAsked => {}
+        }
+        let locator = self.ask_for_locator(deadline).await?;
+        *known = locator
+            .clone()
+            .map_or_else(|| Locator::Refused(Instant::now()), Locator::Known);
+        Ok(locator)
+    }
+
+    async fn ask_for_locator(&self, deadline: &Deadline) -> Result<Option<String>> {
+        let session = self.snowflake.shared_session(deadline);
+        let error = match session.query("SELECT CURRENT_ACCOUNT() AS LOCATOR").await {
+            Ok(rows) => match rows.iter().find_map(|row| row.get("LOCATOR")) {
+                Some(locator) => return Ok(Some(locator.to_owned())),
+                None => ErrorKind::Transient.error("Snowflake's answer has no locator"),
+            },
+            // SQL states that start so are a cancelled statement and an internal error, which may pass.
+            Err(QueryError::Sql(error))
+                if !["570", "XX"]
+                    .iter()
+                    .any(|class| error.sql_state.starts_with(class)) =>
+            {
+                return Ok(None);
+            }
+            Err(QueryError::Request(error))
+                if matches!(error.vendor_status, Some(400 | 403 | 404)) =>
+            {
+                return Ok(None);
+            }
+            Err(error) => error.into(),
+        };
+        let error = error.reword(|cause| {
+            format!("cannot tell whether a host's locator is this account's: {cause}")
+        });
+        // Every other connection of that destination would ask again.
+        if error.kind != ErrorKind::OutOfTime {
+            session.throttle().halt(&error);
+        }
+        Err(error)
+    }
+}

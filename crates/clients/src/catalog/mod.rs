@@ -1,0 +1,144 @@
+//! What Fivetran loads, and where. A catalog only reads.
+
+mod locator;
+
+use fivetran_lineage_core::fivetran::Destination;
+use fivetran_lineage_core::{Completeness, DesiredLineage, Placement, Reason, Schemas};
+use locator::KnownLocator;
+pub use locator::Purpose;
+
+use crate::aws::Aws;
+use crate::config::Settings;
+use crate::connect;
+use crate::deadline::Deadline;
+use crate::error::Result;
+use crate::fivetran::{Fivetran, Lookup};
+use crate::http::Http;
+use crate::snowflake::Snowflake;
+
+pub struct Catalog {
+    pub settings: Settings,
+    pub fivetran: Fivetran,
+    pub snowflake: Snowflake,
+    locator: KnownLocator,
+}
+
+/// What one read of Fivetran gave.
+pub struct ConnectionRead {
+    pub desired: DesiredLineage,
+    /// The group and its destination, which may have come from the cache.
+    pub destination: Option<(String, Destination)>,
+}
+
+impl Catalog {
+    /// Makes no request, since credentials are fetched when a vendor is first asked.
+    pub async fn new(settings: Settings, aws: &Aws) -> Result<Self> {
+        let http = Http::new(settings.retry_policy)?;
+        let credentials = connect::credential_store(&settings, aws).await;
+        Ok(Self {
+            fivetran: connect::fivetran(&settings, &http, &credentials)?,
+            snowflake: connect::snowflake(&settings, &http, &credentials, aws).await?,
+            settings,
+            locator: KnownLocator::default(),
+        })
+    }
+
+    /// Shows the tables and columns that are kept out of lineage too, since Fivetran still loads them.
+    pub fn unfiltered(mut self) -> Self {
+        self.settings.rules = self.settings.rules.without_filters();
+        self.settings.column_lineage = true;
+        self
+    }
+
+    /// Fails once a vendor has refused everything, so that no further work begins.
+    pub fn check_vendors(&self) -> Result<()> {
+        self.fivetran.throttle().check()?;
+        self.snowflake.shared_traffic().throttle.check()
+    }
+
+    /// Returns the edges that a connection should have, without their columns.
+    pub async fn lineage(&self, id: &str, deadline: &Deadline) -> Result<DesiredLineage> {
+        Ok(self.read(id, Purpose::Read, deadline).await?.desired)
+    }
+
+    /// Makes three requests at most, however many tables there are.
+    pub async fn read(
+        &self,
+        id: &str,
+        purpose: Purpose,
+        deadline: &Deadline,
+    ) -> Result<ConnectionRead> {
+        let fivetran = &self.fivetran;
+        // The quota is checked again once a response has shown what is left.
+        let defer_if_quota_is_low = || match purpose {
+            Purpose::QueuedWrite => fivetran.quota.borrow_mut().admit(id),
+            Purpose::Read | Purpose::Write => Ok(()),
+        };
+        defer_if_quota_is_low()?;
+        let Lookup::Found(mut connection) = fivetran.connection(id, deadline).await? else {
+            return Ok(DesiredLineage::nothing(
+                "",
+                Completeness::Gone,
+                Reason::ConnectionNotFound.of(id),
+            )
+            .into());
+        };
+        defer_if_quota_is_low()?;
+
+        connection.id = id.to_owned();
+        let name = connection.name.as_str();
+        let group = connection.group_id.as_str();
+        let unreadable = |cause| {
+            DesiredLineage::nothing(
+                name,
+                Completeness::Partial,
+                Reason::Unreadable.of(id).because(cause),
+            )
+        };
+        let passed_over = |skip| DesiredLineage::nothing(name, Completeness::Complete, skip);
+        if [name, &connection.service, group].contains(&"") {
+            return Ok(unreadable(
+                "Fivetran gave no `schema`, `service` or `group_id` for the connection",
+            )
+            .into());
+        }
+        if !self
+            .settings
+            .rules
+            .admits_connection(id, Some(name), Some(group))
+        {
+            return Ok(passed_over(Reason::Excluded.of(name)).into());
+        }
+
+        let destination = fivetran.destination(group, deadline).await?.found();
+        let desired = match self
+            .place_destination(destination.as_ref(), purpose, deadline)
+            .await?
+        {
+            Placement::Elsewhere(_) => passed_over(Reason::OtherDestination.of(name)),
+            Placement::Unknown(cause) => unreadable(cause),
+            Placement::Here(target) => {
+                let schemas = match fivetran.schemas(id, deadline).await? {
+                    Lookup::Found(listed) => Schemas::Listed(listed),
+                    Lookup::NotFound(code) if code == "NotFound_SchemaConfig" => Schemas::None,
+                    Lookup::NotFound(_) => Schemas::Unavailable,
+                };
+                let mapping = self.mapping_for(&connection, purpose, deadline).await?;
+                mapping.edges(&connection, &target, schemas)
+            }
+        };
+        Ok(ConnectionRead {
+            desired,
+            destination: destination.map(|destination| (group.to_owned(), destination)),
+        })
+    }
+}
+
+impl From<DesiredLineage> for ConnectionRead {
+    fn from(desired: DesiredLineage) -> Self {
+        Self {
+            desired,
+            destination: None,
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Settings, read and checked once at the start.
+
+mod names;
+#[cfg(test)]
+mod tests;
+pub mod values;
+
+use std::fmt;
+use std::time::Duration;
+
+use fivetran_lineage_core::plan::Policy;
+use fivetran_lineage_core::source::NamingVersion;
+use fivetran_lineage_core::{Account, Mapping, Rules};
+pub use names::{NAMES, Variables};
+use secrecy::SecretString;
+use url::Url;
+
+use crate::aws::Credentials;
+use crate::error::{ErrorKind, Result};
+use crate::http::RetryPolicy;
+use crate::snowflake::SignInMethod;
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Every value that was given is valid. What a handler cannot do without is demanded when its clients are built.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    account: Option<Account>,
+    pub webhook_secret_id: Option<String>,
+    pub webhook_secret: Option<SecretString>,
+    pub credentials_secret_id: Option<String>,
+    pub credentials: Credentials,
+    pub sign_in_method: Option<SignInMethod>,
+    pub warehouse: Option<String>,
+    /// This is empty if all connections are served.
+    pub connection_ids: Vec<String>,
+    source_namespace: Option<String>,
+    source_database: Option<String>,
+    /// The name is as Snowflake stores it.
+    pub target_database: Option<String>,
+    pub rules: Rules,
+    naming_version: NamingVersion,
+    pub queue_url: Option<String>,
+    pub ledger_table: Option<String>,
+    pub concurrency: usize,
+    pub policy: Policy,
+    pub(crate) column_lineage: bool,
+    pub fivetran_url: Option<Url>,
+    pub snowflake_url: Option<Url>,
+    pub retry_policy: RetryPolicy,
+}
+
+impl Settings {
+    pub fn read(variables: &Variables) -> std::result::Result<Self, SettingError> {
+        let text = |name| variables.get(name).map(str::to_owned);
+        let settings = Self {
+            account: parsed(variables, "SNOWFLAKE_ACCOUNT", values::account)?,
+            webhook_secret_id: text("WEBHOOK_SECRET_ID"),
+            webhook_secret: text("FIVETRAN_WEBHOOK_SECRET").map(Into::into),
+            credentials_secret_id: text("CREDENTIALS_SECRET_ID"),
+            credentials: Credentials::new(
+                "the environment; set it, or CREDENTIALS_SECRET_ID".into(),
+                |key| variables.get(key),
+            ),
+            sign_in_method: parsed(variables, "SNOWFLAKE_AUTH", values::sign_in_method)?,
+            warehouse: parsed(variables, "SNOWFLAKE_WAREHOUSE", values::object_name)?,
+            connection_ids: parsed(variables, "CONNECTOR_ID", values::ids)?.unwrap_or_default(),
+            source_namespace: text("SOURCE_DB_HOST"),
+            source_database: text("SOURCE_DB_NAME"),
+            target_database: parsed(variables, "SNOWFLAKE_DATABASE", values::object_name)?,
+            rules: parsed(variables, "LINEAGE_RULES", values::rules)?.unwrap_or_default(),
+            naming_version: parsed(variables, "NAMING_VERSION", values::naming_version)?
+                .unwrap_or_default(),
+            queue_url: parsed(variables, "QUEUE_URL", values::queue_url)?,
+            ledger_table: parsed(variables, "LEDGER_TABLE", values::table)?,
+            concurrency: parsed(variables, "CONCURRENCY", values::concurrency)?.unwrap_or(16),
+            policy: Policy {
+                refresh_after: parsed(variables, "REFRESH_AFTER", values::duration)?.unwrap_or(DAY),
+                prune: parsed(variables, "PRUNE", values::switch)?.unwrap_or(true),
+                edge_budget: parsed(variables, "EDGE_BUDGET", values::count)?.unwrap_or(18_000),
+                column_budget: parsed(variables, "COLUMN_EDGE_BUDGET", values::count)?
+                    .unwrap_or(10_000),
+                force: false,
+                confirm_removals: false,
+                forget_unconfirmed: false,
+            },
+            column_lineage: parsed(variables, "COLUMN_LINEAGE", values::switch)?.unwrap_or(false),
+            fivetran_url: parsed(variables, "FIVETRAN_API_URL", values::base_url)?,
+            snowflake_url: parsed(variables, "SNOWFLAKE_URL", values::base_url)?,
+            retry_policy: RetryPolicy::default(),
+        };
+        for name in ["SOURCE_DB_HOST", "SOURCE_DB_NAME"] {
+            let one_source = "it describes one source, so CONNECTOR_ID must name exactly one connection; for several, use LINEAGE_RULES";
+            parsed(variables, name, |_| {
+                settings
+                    .sole_connection()
+                    .ok_or_else(|| one_source.to_owned())
+            })?;
+        }
+        Ok(settings)
+    }
+
+    pub fn account(&self) -> Result<&Account> {
+        self.account.as_ref().ok_or_else(|| {
+            ErrorKind::Config.error("SNOWFLAKE_ACCOUNT is not set; give it as ORG-ACCOUNT")
+        })
+    }
+
+    pub fn sole_connection(&self) -> Option<&str> {
+        if let [id] = self.connection_ids.as_slice() {
+            Some(id)
+        } else {
+            None
+        }
+    }
+
+    /// Whether `CONNECTOR_ID` allows it. Unlike an exclusion by the rules, this never removes an edge.
+    pub fn serves(&self, connection: &str) -> bool {
+        self.connection_ids.is_empty() || self.connection_ids.iter().any(|id| id == connection)
+    }
+
+    /// Whether both `CONNECTOR_ID` and the rules allow it. What is not known of it rules nothing out.
+    pub fn admits(&self, connection: &str, name: Option<&str>, group: Option<&str>) -> bool {
+        self.serves(connection) && self.rules.admits_connection(connection, name, group)
+    }
+
+    pub fn mapping(&self) -> Result<Mapping<'_>> {
+        Ok(Mapping {
+            account: self.account()?,
+            own_locator: None,
+            rules: &self.rules,
+            source_namespace: self.source_namespace.as_deref(),
+            source_database: self.source_database.as_deref(),
+            target_database: self.target_database.as_deref(),
+            column_lineage: self.column_lineage,
+            naming_version: self.naming_version,
+        })
+    }
+}
+
+/// A setting's value is not accepted.
+#[derive(Debug)]
+pub struct SettingError {
+    pub name: &'static str,
+    /// The value is left out where it may hold a secret.
+    value: Option<String>,
+    remedy: String,
+}
+
+impl fmt::Display for SettingError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            name,
+            value,
+            remedy,
+        } = self;
+        match value {
+            Some(value) => write!(f, "{name} is {value:?}: {remedy}"),
+            None => write!(f, "{name}: {remedy}"),
+        }
+    }
+}
+
+impl std::error::Error for SettingError {}
+
+fn parsed<T>(
+    variables: &Variables,
+    name: &'static str,
+    parse: impl Fn(&str) -> std::result::Result<T, String>,
+) -> std::result::Result<Option<T>, SettingError> {
+    let Some(value) = variables.get(name) else {
+        return Ok(None);
+    };
+    // A URL may hold a password, and the rules' own error names the place.
+    let is_shown = !value.contains('@') && !values::is_toml(value);
+    parse(value).map(Some).map_err(|remedy| SettingError {
+        name,
+        value: is_shown.then(|| value.to_owned()),
+        remedy,
+    })
+}

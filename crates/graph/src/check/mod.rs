@@ -1,0 +1,1 @@
+//! Judges what a change at the source would break.

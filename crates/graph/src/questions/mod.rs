@@ -1,0 +1,1 @@
+//! What is stale, what is unused, and where a column ends up.

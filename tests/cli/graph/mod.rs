@@ -1,0 +1,1 @@
+//! The graph and its loaders, as the commands show them.

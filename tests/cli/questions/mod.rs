@@ -1,0 +1,1 @@
+//! `stale`, `unused` and `inventory --downstream`.

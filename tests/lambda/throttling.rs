@@ -1,0 +1,1 @@
+//! Waiting is not failing.
