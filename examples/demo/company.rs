@@ -38,7 +38,6 @@ impl Company {
             ("CREDENTIALS_SECRET_ID", "lineage/credentials"),
             ("WEBHOOK_SECRET_ID", "lineage/webhook"),
             ("LEDGER_TABLE", "ledger"),
-            ("NAMING_VERSION", "2"),
             ("COLUMN_LINEAGE", "true"),
             ("SNOWFLAKE_WAREHOUSE", simulator::snowflake::WAREHOUSE),
             ("AWS_CONFIG_FILE", "/dev/null"),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fivetran_lineage_core::fivetran::{
     Connection, Destination, Entry, ManyTables, OneTable, SchemaConfig,
 };
-use fivetran_lineage_core::source::{NamingVersion, Overrides, Source};
+use fivetran_lineage_core::source::{Overrides, Source};
 use fivetran_lineage_core::{Account, Dataset, Mapping, Placement, Rules, SourceKey};
 use serde_json::{Value, json};
 
@@ -21,7 +21,6 @@ pub fn connection(input: &[u8]) {
             source_database: None,
             target_database: None,
             column_lineage: false,
-            naming_version: NamingVersion::V1,
         };
         let is_ours = matches!(mapping.place(Some(&destination)), Placement::Here(_));
         assert!(destination.service == "snowflake" || !is_ours);
@@ -67,7 +66,7 @@ fn assert_kept_out(password: &str) {
 }
 
 fn dataset(connection: &Connection) -> Dataset {
-    let source = Source::new(connection, NamingVersion::V2, Overrides::default());
+    let source = Source::new(connection, Overrides::default());
     source.dataset(&SourceKey {
         schema: "public".into(),
         table: "orders".into(),

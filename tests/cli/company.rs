@@ -11,7 +11,7 @@ use crate::setup_webhook::{EVENTS, URL};
 fn company() -> (Scenario, Vec<String>) {
     let company = Company::default();
     assert_eq!(company.fivetran.connections.len(), 80);
-    let scenario = Scenario::sample().with("NAMING_VERSION", "2");
+    let scenario = Scenario::sample();
     *scenario.fivetran.state() = company.fivetran;
     *scenario.snowflake.state() = company.snowflake;
     (scenario, company.true_edges)

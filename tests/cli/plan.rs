@@ -78,8 +78,7 @@ fn it_shows_what_differs_from_the_ledger() {
 fn events_are_those_that_a_sync_sends_whatever_the_ledger_says() {
     let scenario = Scenario::sample()
         .with_ledger()
-        .with("COLUMN_LINEAGE", "true")
-        .with("NAMING_VERSION", "2");
+        .with("COLUMN_LINEAGE", "true");
     scenario.run("sync").exits(0);
     let timeless = |json: &[u8]| {
         let event: Value = serde_json::from_slice(json).unwrap();

@@ -296,7 +296,7 @@ GRANT SELECT ON ALL STREAMS IN DATABASE "MARTS" TO ROLE "R";"#;
 }
 
 #[test]
-fn a_source_database_in_this_account_is_granted_under_naming_version_2() {
+fn a_source_database_in_this_account_is_granted() {
     let scenario = sample();
     for (name, host) in [
         ("finance", HERE),
@@ -315,7 +315,7 @@ fn a_source_database_in_this_account_is_granted_under_naming_version_2() {
             .stdout
             .contains("FINANCE")
     );
-    let ran = scenario.run("setup snowflake --naming-version 2").exits(0);
+    let ran = scenario.run("setup snowflake").exits(0);
     let ran = ran
         .prints(r#"GRANT SELECT ON FUTURE TABLES IN DATABASE "FINANCE""#)
         .prints(r#"GRANT SELECT ON ALL VIEWS IN DATABASE "FINANCE""#);

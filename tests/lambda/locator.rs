@@ -64,3 +64,28 @@ fn an_outage_fails_the_run_and_assumes_nothing() {
     assert_says(&s.last_run()["error"], &["locator", "503"]);
     assert_eq!(s.edges(), NONE);
 }
+
+#[test]
+fn of_several_that_snowflake_will_not_judge_none_is_published_until_a_rule_names_ours() {
+    let s = behind_locator("kq88213");
+    let twin = Group::snowflake("twin", "zz00001.eu-west-1.snowflakecomputing.com", "raw");
+    s.fivetran.state().add_group(twin);
+    let other = yard(["bins"]).in_group("twin");
+    s.fivetran.state().add(other.clone());
+    answer_sql_with(&s, 403);
+    s.post_sync();
+    s.fail();
+    assert_says(
+        &s.last_run()["error"],
+        &["KQ88213, ZZ00001", "account.aliases"],
+    );
+    assert_eq!(s.edges(), NONE);
+
+    let s = s.with("LINEAGE_RULES", "account.aliases = ['KQ88213']");
+    s.sync();
+    assert_has(
+        &s.sync_of(&other),
+        json!({"skipped": {"other_destination": 1}}),
+    );
+    assert_eq!(s.edges().len(), 1);
+}

@@ -1,7 +1,7 @@
-//! Tunnels, and naming version 2.
+//! The names of sources.
 
 use serde_json::json;
-use simulator::fivetran::{Connection, Table, payload};
+use simulator::fivetran::{Connection, Table};
 
 use crate::scenario::*;
 
@@ -32,31 +32,32 @@ fn databases_on_their_tunnels_loopbacks_stay_apart() {
 }
 
 #[test]
-fn the_move_to_version_2_replaces_what_it_renames_and_holds_nothing() {
-    let desk = Connection::new(ID, "zendesk", "desk").tables("zendesk", numbered(30));
-    let s = Scenario::queued_on_stand_in(desk).synced();
-    s.sync_of(&yard(["vans"]));
-    let count = |s: &Scenario, start: &str| {
-        let edges = s.edges();
-        edges.iter().filter(|edge| edge.starts_with(start)).count()
-    };
-    assert_eq!(count(&s, "zendesk://tidal_kiln "), 30);
+fn a_naming_version_left_in_the_environment_is_ignored() {
+    let desk = Connection::new(ID, "zendesk", "desk").tables("zendesk", ["tags"]);
+    let s = Scenario::inline(desk).with("NAMING_VERSION", 1).synced();
+    assert_says(s.edges().concat(), &["zendesk://desk.tidal_kiln "]);
+}
 
-    let s = s.with("NAMING_VERSION", 2);
-    assert_has(&s.sync(), json!({"sent": 30, "removed": 30}));
-    assert_has(
-        &s.deliver(&payload::sync_end(&yard(NONE))),
-        json!({"sent": 0, "removed": 0}),
+#[test]
+fn a_rule_for_a_server_renames_every_connection_to_it() {
+    let rules = "servers.'postgres://eu.example:5432' = 'postgres://stock.example:5432'";
+    let s = Scenario::inline(behind_a_tunnel(depot(["bins"]), "eu.example"))
+        .with("LINEAGE_RULES", rules)
+        .synced();
+    s.sync_of(&behind_a_tunnel(yard(["vans"]), "eu.example"));
+    assert_eq!(
+        s.edges(),
+        [
+            "postgres://stock.example:5432 stock.public.bins -> RAW.DEPOT_PUBLIC.BINS",
+            "postgres://stock.example:5432 stock.public.vans -> RAW.YARD_PUBLIC.VANS",
+        ]
     );
-    assert_eq!(count(&s, "zendesk://desk.tidal_kiln "), 30);
-    assert_eq!(s.edges().len(), 31);
 }
 
 #[test]
 fn a_source_in_our_own_account_is_the_real_table_and_its_edge_can_be_removed() {
     let rules = "account.aliases = ['ACME-FAILOVER']\nconnections.depot.dataset_type = 'VIEW'";
     let s = Scenario::queued_on_stand_in(snowflake_source("acme-failover.snowflakecomputing.com"))
-        .with("NAMING_VERSION", 2)
         .with("LINEAGE_RULES", rules)
         .synced();
     assert_eq!(s.edges(), ["SHOP.PUBLIC.BINS -> RAW.DEPOT_PUBLIC.BINS"]);
@@ -91,7 +92,7 @@ fn only_postgresqls_ctid_lands_under_another_name() {
 
 #[test]
 fn a_sources_locator_is_judged_as_a_destinations_is() {
-    let s = Scenario::inline(depot(NONE)).with("NAMING_VERSION", 2);
+    let s = Scenario::inline(depot(NONE));
     let ours = s.snowflake.state().locator.clone();
     for (locator, namespace) in [
         (ours.as_str(), "snowflake://ACME-PROD"),
@@ -107,8 +108,7 @@ fn a_sources_locator_is_judged_as_a_destinations_is() {
 
 #[test]
 fn a_hidden_source_in_our_own_account_is_named_as_a_possible_cause() {
-    let s = Scenario::inline(snowflake_source("acme-prod.snowflakecomputing.com"))
-        .with("NAMING_VERSION", 2);
+    let s = Scenario::inline(snowflake_source("acme-prod.snowflakecomputing.com"));
     s.snowflake.state().hide_table("SHOP.PUBLIC.BINS");
     assert_has(&s.sync(), json!({"sent": 0}));
     assert_says(s.log(), &["the database SHOP"]);

@@ -67,8 +67,7 @@ impl Mapping<'_> {
                 is_assumed: is_ours.is_none(),
             }),
             None => Placement::Unknown(
-                "Fivetran does not show the destination's database; set SNOWFLAKE_DATABASE, or `database` \
-                 under [groups.ID] in LINEAGE_RULES",
+                "Fivetran does not show the destination's database; set `database` under [groups.ID] in LINEAGE_RULES",
             ),
         }
     }
@@ -76,7 +75,13 @@ impl Mapping<'_> {
     /// Returns `None` if it cannot be told which account the host is.
     pub(crate) fn is_our_host(&self, host: &str) -> Option<bool> {
         if let Some(locator) = locator_in(host) {
-            return Some(locator.eq_ignore_ascii_case(self.own_locator.as_deref()?));
+            let mut ours = self
+                .rules
+                .locators()
+                .chain(self.own_locator.as_deref())
+                .peekable();
+            ours.peek()?;
+            return Some(ours.any(|ours| ours.eq_ignore_ascii_case(locator)));
         }
         let named = Account::parse(host).ok()?;
         Some(named == *self.account || self.rules.is_alias(&named))

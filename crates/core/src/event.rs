@@ -38,12 +38,13 @@ impl<'a> Events<'a> {
             Owner::Connection(_) => ("fivetran", "fivetran"),
             Owner::App(namespace) => (namespace.as_str(), "nextjs"),
         };
-        // DataHub refuses an unknown producer's event without this facet. The spec demands a version in it.
+        // DataHub refuses an unknown producer's event without this facet. We do not know the engine's version,
+        // but the spec demands one, and Data.Rentgen takes only a number.
         let run_facets = json!({"processing_engine": {
             "_producer": PRODUCER,
             "_schemaURL": PROCESSING_ENGINE,
             "name": engine,
-            "version": "unknown",
+            "version": "0",
             "openlineageAdapterVersion": env!("CARGO_PKG_VERSION"),
         }});
         Self {
@@ -55,7 +56,7 @@ impl<'a> Events<'a> {
         }
     }
 
-    /// Takes the jobs' namespace from the mapping, which knows the naming version and the group.
+    /// Takes the jobs' namespace from the mapping, which knows the group.
     pub fn for_lineage(self, desired: &'a DesiredLineage) -> Self {
         Self {
             job_namespace: (desired.job_namespace.as_deref()).unwrap_or(self.job_namespace),

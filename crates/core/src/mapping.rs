@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::account::locator_in;
 use crate::fivetran::{Connection, Entry, Schema, Table};
 use crate::rules::Text;
-use crate::source::{Family, NamingVersion, Overrides, Source};
+use crate::source::{Family, Overrides, Source};
 use crate::{
     Account, Columns, Completeness, ConnectionRules, DesiredEdge, DesiredLineage, Digest, Edge,
     Reason, Rules, SourceKey, TableName, Target, identifier,
@@ -14,17 +14,16 @@ use crate::{
 /// The settings that decide which edges exist and what their ends are called.
 pub struct Mapping<'a> {
     pub account: &'a Account,
-    /// This is the account's locator, if a host made it worth asking for and Snowflake gave it.
+    /// Snowflake is asked for its locator only if a host needs it, and may refuse.
     pub own_locator: Option<String>,
     pub rules: &'a Rules,
-    /// This is `SOURCE_DB_HOST`.
+    /// From `SOURCE_DB_HOST`.
     pub source_namespace: Option<&'a str>,
-    /// This is `SOURCE_DB_NAME`.
+    /// From `SOURCE_DB_NAME`.
     pub source_database: Option<&'a str>,
-    /// This is `SNOWFLAKE_DATABASE`, as Snowflake stores it.
+    /// From `SNOWFLAKE_DATABASE`, as Snowflake stores it.
     pub target_database: Option<&'a str>,
     pub column_lineage: bool,
-    pub naming_version: NamingVersion,
 }
 
 /// What Fivetran answers when asked for a connection's schema config.
@@ -50,7 +49,8 @@ impl Mapping<'_> {
         };
         let rules = self.rules.of_connection(&connection.id, &connection.name);
         let overrides = self.overrides(connection, &rules);
-        let source = Source::new(connection, self.naming_version, overrides)
+        let source = Source::new(connection, overrides)
+            .with_servers(self.rules)
             .with_tables(table_names(&schemas));
         let wants_columns = |item: &SourceKey| match &rules.columns {
             Some(rule) => rule.covers(&item.schema, &item.table),
@@ -65,8 +65,7 @@ impl Mapping<'_> {
             name_origin: source.origin.clone(),
             service: connection.service.clone(),
             // A connection's name is unique only in its group.
-            job_namespace: (self.naming_version == NamingVersion::V2)
-                .then(|| format!("fivetran://{}", connection.group_id)),
+            job_namespace: Some(format!("fivetran://{}", connection.group_id)),
             ..DesiredLineage::default()
         };
         if target.is_assumed {
@@ -131,14 +130,15 @@ impl Mapping<'_> {
 
     /// Whether the connection's sources get the names of Snowflake's tables. A list's entry is enough to tell.
     pub fn has_snowflake_names(&self, connection: &Connection) -> bool {
-        self.naming_version == NamingVersion::V2
-            && Family::of(&connection.service) == Some(Family::Snowflake)
+        Family::of(&connection.service) == Some(Family::Snowflake)
     }
 
     /// Whether it takes `own_locator` to tell if the connection's source is our own account.
     pub fn needs_locator(&self, connection: &Connection) -> bool {
         self.has_snowflake_names(connection)
-            && (connection.config.host("host")).is_some_and(|host| locator_in(&host).is_some())
+            && connection
+                .host("host")
+                .is_some_and(|host| locator_in(&host).is_some())
     }
 
     fn overrides(&self, connection: &Connection, rules: &ConnectionRules) -> Overrides {
@@ -148,10 +148,7 @@ impl Mapping<'_> {
             database: (self.source_database.map(str::to_owned)).or(ruled(&rules.database)),
             dataset_type: ruled(&rules.dataset_type),
         };
-        let host = overrides
-            .namespace
-            .clone()
-            .or(connection.config.host("host"));
+        let host = overrides.namespace.clone().or(connection.host("host"));
         let is_ours = |host: String| self.is_our_host(&host) == Some(true);
         if self.has_snowflake_names(connection) && host.is_some_and(is_ours) {
             // The source is a real table, which Snowflake finds only under the account's own name and with no type.

@@ -289,7 +289,7 @@ fn the_tables_of_a_connection_that_never_synced_are_waiting() {
 
 #[test]
 fn a_source_in_this_account_must_be_seen_too() {
-    let scenario = healthy().with("NAMING_VERSION", "2");
+    let scenario = healthy();
     let config = json!({"host": "acme-prod.snowflakecomputing.com", "database": "finance"});
     let connection = Connection::new("own_id", "snowflake_db", "own")
         .config(config)

@@ -34,12 +34,7 @@ impl BadSettings {
             Needs::Method => &["SNOWFLAKE_AUTH"],
             Needs::Fivetran => &["FIVETRAN_API_URL"],
             Needs::Snowflake => &[ACCOUNT, "SNOWFLAKE_AUTH", "SNOWFLAKE_URL"],
-            Needs::Selection => &[
-                "CONNECTOR_ID",
-                "LINEAGE_RULES",
-                "NAMING_VERSION",
-                "SNOWFLAKE_DATABASE",
-            ],
+            Needs::Selection => &["CONNECTOR_ID", "LINEAGE_RULES", "SNOWFLAKE_DATABASE"],
         };
         !needed.iter().any(|name| self.0.contains(name))
     }

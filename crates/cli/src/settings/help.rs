@@ -21,7 +21,7 @@ const TARGETS: Group = &[
     "SNOWFLAKE_DATABASE",
     "LINEAGE_RULES",
 ];
-const SOURCES: Group = &["SOURCE_DB_HOST", "SOURCE_DB_NAME", "NAMING_VERSION"];
+const SOURCES: Group = &["SOURCE_DB_HOST", "SOURCE_DB_NAME"];
 const LEDGER: Group = &["SNOWFLAKE_ACCOUNT", "LEDGER_TABLE"];
 const BUDGETS: Group = &["EDGE_BUDGET", "COLUMN_EDGE_BUDGET"];
 const RESENDS: Group = &["REFRESH_AFTER", "PRUNE"];
@@ -59,7 +59,7 @@ fn groups(subcommand: &str) -> Option<&'static [Group]> {
             FIVETRAN,
             TARGETS,
             SQL,
-            &["SNOWFLAKE_USER", "SNOWFLAKE_AUTH", "NAMING_VERSION"],
+            &["SNOWFLAKE_USER", "SNOWFLAKE_AUTH"],
         ],
         "setup secrets" => &[
             WEBHOOK,

@@ -1,5 +1,6 @@
 //! Finds out where a Fivetran group loads its tables. A host that is a locator takes a question to Snowflake.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fivetran_lineage_core::fivetran::{Connection, Destination};
@@ -22,7 +23,8 @@ pub enum Locator {
     #[default]
     NotAsked,
     Known(String),
-    Refused(Instant),
+    /// The set has the destinations' locators, once a run has needed them.
+    Refused(Instant, BTreeSet<String>),
 }
 
 /// A caller that only reads can do without Snowflake's credentials.
@@ -43,7 +45,7 @@ impl Catalog {
     pub async fn known_locator(&self) -> Option<String> {
         match &*self.locator.lock().await {
             Locator::Known(locator) => Some(locator.clone()),
-            Locator::NotAsked | Locator::Refused(_) => None,
+            Locator::NotAsked | Locator::Refused(..) => None,
         }
     }
 
@@ -74,7 +76,46 @@ impl Catalog {
     ) -> Result<Placement> {
         let has_locator = destination.and_then(Destination::locator).is_some();
         let mapping = self.mapping(has_locator, purpose, deadline).await?;
+        if let Some(locator) = destination.and_then(Destination::locator)
+            && mapping.rules.locators().next().is_none()
+        {
+            self.refuse_rival_locators(locator, deadline).await?;
+        }
         Ok(mapping.place(destination))
+    }
+
+    /// An account has one locator. While Snowflake will not say which, any of several may be another account's.
+    async fn refuse_rival_locators(&self, locator: &str, deadline: &Deadline) -> Result<()> {
+        let mut known = self.locator.lock().await;
+        let Locator::Refused(_, candidates) = &mut *known else {
+            return Ok(());
+        };
+        if candidates.is_empty() {
+            *candidates = self.destinations_locators(deadline).await?;
+        }
+        candidates.insert(locator.to_uppercase());
+        if candidates.len() == 1 {
+            return Ok(());
+        }
+        Err(ErrorKind::Forbidden.error(format!(
+            "Snowflake will not say which locator is this account's, and Fivetran's destinations have several ({}); \
+             put the one that SELECT CURRENT_ACCOUNT() gives into LINEAGE_RULES: account.aliases = [\"LOCATOR\"]",
+            Vec::from_iter(candidates.clone()).join(", ")
+        )))
+    }
+
+    async fn destinations_locators(&self, deadline: &Deadline) -> Result<BTreeSet<String>> {
+        let mut listed = self.fivetran.connections(deadline).await?;
+        listed.retain(|it| {
+            self.settings
+                .admits(&it.id, Some(&it.name), Some(&it.group_id))
+        });
+        let mut locators = BTreeSet::new();
+        for group in BTreeSet::from_iter(listed.iter().map(|it| &it.group_id)) {
+            let destination = self.fivetran.destination(group, deadline).await?.found();
+            locators.extend(destination.and_then(|it| it.locator().map(str::to_uppercase)));
+        }
+        Ok(locators)
     }
 
     /// Returns a mapping that can tell whether the connection's source is this very account.
@@ -109,13 +150,14 @@ impl Catalog {
         let mut known = self.locator.lock().await;
         match &*known {
             Locator::Known(locator) => return Ok(Some(locator.clone())),
-            Locator::Refused(at) if at.elapsed() < REFUSAL_REMEMBERED_FOR => return Ok(None),
-            Locator::Refused(_) | Locator::NotAsked => {}
+            Locator::Refused(at, _) if at.elapsed() < REFUSAL_REMEMBERED_FOR => return Ok(None),
+            Locator::Refused(..) | Locator::NotAsked => {}
         }
         let locator = self.ask_for_locator(deadline).await?;
-        *known = locator
-            .clone()
-            .map_or_else(|| Locator::Refused(Instant::now()), Locator::Known);
+        *known = locator.clone().map_or_else(
+            || Locator::Refused(Instant::now(), BTreeSet::new()),
+            Locator::Known,
+        );
         Ok(locator)
     }
 

@@ -9,7 +9,6 @@ use std::fmt;
 use std::time::Duration;
 
 use fivetran_lineage_core::plan::Policy;
-use fivetran_lineage_core::source::NamingVersion;
 use fivetran_lineage_core::{Account, Mapping, Rules};
 pub use names::{NAMES, Variables};
 use secrecy::SecretString;
@@ -39,7 +38,6 @@ pub struct Settings {
     /// The name is as Snowflake stores it.
     pub target_database: Option<String>,
     pub rules: Rules,
-    naming_version: NamingVersion,
     pub queue_url: Option<String>,
     pub ledger_table: Option<String>,
     pub concurrency: usize,
@@ -69,8 +67,6 @@ impl Settings {
             source_database: text("SOURCE_DB_NAME"),
             target_database: parsed(variables, "SNOWFLAKE_DATABASE", values::object_name)?,
             rules: parsed(variables, "LINEAGE_RULES", values::rules)?.unwrap_or_default(),
-            naming_version: parsed(variables, "NAMING_VERSION", values::naming_version)?
-                .unwrap_or_default(),
             queue_url: parsed(variables, "QUEUE_URL", values::queue_url)?,
             ledger_table: parsed(variables, "LEDGER_TABLE", values::table)?,
             concurrency: parsed(variables, "CONCURRENCY", values::concurrency)?.unwrap_or(16),
@@ -133,7 +129,6 @@ impl Settings {
             source_database: self.source_database.as_deref(),
             target_database: self.target_database.as_deref(),
             column_lineage: self.column_lineage,
-            naming_version: self.naming_version,
         })
     }
 }

@@ -63,10 +63,6 @@ pub const NAMES: &[(&str, &str)] = &[
         "LINEAGE_RULES",
         "Filters and overrides: TOML text, or a path to it",
     ),
-    (
-        "NAMING_VERSION",
-        "How sources are named: 1, or 2 for names that people recognise",
-    ),
     ("QUEUE_URL", "The SQS FIFO queue"),
     ("LEDGER_TABLE", "The DynamoDB table of the ledger"),
     ("CONCURRENCY", "Most Snowflake requests in flight"),

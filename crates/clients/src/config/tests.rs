@@ -48,7 +48,6 @@ fn a_bad_value_is_refused_with_its_name_and_what_is_accepted() {
         ("SNOWFLAKE_DATABASE", "raw.public", "one name"),
         ("CONCURRENCY", "0", "from 1 to 128"),
         ("REFRESH_AFTER", "24", "24h"),
-        ("NAMING_VERSION", "3", "1 or 2"),
         ("PRUNE", "maybe", "true or false"),
         ("EDGE_BUDGET", "18,000", "digits only"),
         ("CONNECTOR_ID", ",", "separated by commas"),

@@ -5,7 +5,6 @@ use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
-use fivetran_lineage_core::source::NamingVersion;
 use fivetran_lineage_core::{Account, AccountError, Rules, identifier};
 use url::Url;
 
@@ -41,14 +40,6 @@ pub fn sign_in_method(value: &str) -> Parsed<SignInMethod> {
 /// Returns the name as Snowflake stores it.
 pub fn object_name(value: &str) -> Parsed<String> {
     Ok(identifier::single(value)?)
-}
-
-pub fn naming_version(value: &str) -> Parsed<NamingVersion> {
-    match value {
-        "1" => Ok(NamingVersion::V1),
-        "2" => Ok(NamingVersion::V2),
-        _ => Err("give 1 or 2".into()),
-    }
 }
 
 pub fn switch(value: &str) -> Parsed<bool> {

@@ -21,6 +21,8 @@ pub struct Rules {
     account: AccountRules,
     pub include: Filter,
     pub exclude: Filter,
+    /// From the namespace at which Fivetran reaches a server, to the one that other tools give it.
+    pub servers: BTreeMap<Text, Text>,
     /// Each heading is a group's id.
     pub groups: BTreeMap<Text, GroupRules>,
     /// Each heading is a connection's id or name.
@@ -93,7 +95,20 @@ impl Rules {
 
     /// Whether this is another name of our account: its old one, or that of a client redirect.
     pub fn is_alias(&self, account: &Account) -> bool {
-        self.account.aliases.iter().any(|alias| alias.0 == *account)
+        (self.account.aliases.iter())
+            .any(|alias| matches!(alias, Alias::Name(name) if name == account))
+    }
+
+    /// Returns the locators that the rules say are our account's.
+    pub fn locators(&self) -> impl Iterator<Item = &str> {
+        self.account.aliases.iter().filter_map(|alias| match alias {
+            Alias::Locator(locator) => Some(locator.as_str()),
+            Alias::Name(_) => None,
+        })
+    }
+
+    pub fn namespace_of_server(&self, reached_at: &str) -> Option<&str> {
+        Some(&section(&self.servers, reached_at)?.1.0)
     }
 
     /// A webhook may lack the name or the group. What is not known rules nothing out.

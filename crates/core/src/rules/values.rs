@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::Patterns;
+use crate::account::locator_in;
 use crate::{Account, identifier};
 
 /// Text that is trimmed, and never empty.
@@ -16,6 +17,9 @@ impl TryFrom<String> for Text {
     fn try_from(typed: String) -> Result<Self, Self::Error> {
         match typed.trim() {
             "" => Err("an empty value names nothing; fill it in or leave it out"),
+            text if text.contains(char::REPLACEMENT_CHARACTER) => {
+                Err("the value has a byte that is not UTF-8; save the file as UTF-8")
+            }
             text => Ok(Self(text.to_owned())),
         }
     }
@@ -43,27 +47,33 @@ impl ColumnsRule {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct Alias(pub Account);
+pub(super) enum Alias {
+    Name(Account),
+    Locator(String),
+}
 
 impl TryFrom<String> for Alias {
     type Error = &'static str;
 
     fn try_from(typed: String) -> Result<Self, Self::Error> {
-        Account::parse(&typed)
-            .map(Self)
-            .map_err(|_| "give ORG-NAME, or the destination's host; a locator needs no alias")
+        match locator_in(typed.trim()) {
+            Some(locator) => Ok(Self::Locator(locator.to_owned())),
+            None => Account::parse(&typed)
+                .map(Self::Name)
+                .map_err(|_| "give ORG-NAME, a locator, or the destination's host"),
+        }
     }
 }
 
 /// A database's name as Snowflake stores it.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[serde(try_from = "Text")]
 pub(super) struct DatabaseName(pub String);
 
-impl TryFrom<String> for DatabaseName {
+impl TryFrom<Text> for DatabaseName {
     type Error = &'static str;
 
-    fn try_from(typed: String) -> Result<Self, Self::Error> {
+    fn try_from(Text(typed): Text) -> Result<Self, Self::Error> {
         identifier::single(&typed).map(Self)
     }
 }

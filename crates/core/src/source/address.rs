@@ -4,11 +4,30 @@ use std::net::IpAddr;
 
 /// Returns the servers of what may be a whole connection string. A password in it must not become part of a name.
 pub(super) fn authority(typed: &str) -> &str {
+    // What starts with an option, as `Password=…;Server=…` does, has no place that is surely a server.
+    if typed
+        .split([':', '/', ';'])
+        .next()
+        .is_some_and(|start| start.contains('='))
+    {
+        return "";
+    }
     let after_scheme = typed
         .split_once("://")
-        .filter(|(scheme, _)| !scheme.contains([',', '?']));
+        .filter(|(scheme, _)| !scheme.contains([',', '?', ';']));
     let typed = after_scheme.map_or(typed, |(_, rest)| rest);
-    // Options may hold `@` and `,` too. They follow a path and start with `name=`, unlike a `?` in a password.
+    // A URL's password may hold `;` too, but it follows `user:` and comes before an `@`.
+    let is_in_password = |before: &str, after: &str| {
+        let follows_user = before
+            .rsplit_once(':')
+            .is_some_and(|(user, rest)| !user.contains(':') && rest.parse::<u16>().is_err());
+        follows_user && !before.contains('@') && after.contains('@')
+    };
+    let typed = typed
+        .split_once(';')
+        .filter(|(before, after)| !is_in_password(before, after))
+        .map_or(typed, |(before, _options)| before);
+    // A URL's options may hold `@` and `,` too. They follow a path and start with `name=`, unlike a `?` in a password.
     let are_options = |(before, after): &(&str, &str)| {
         before.contains('/')
             && after
@@ -28,7 +47,9 @@ pub(super) fn authority(typed: &str) -> &str {
 pub(super) fn parse(typed: &str) -> Option<(String, Option<u16>)> {
     let server = authority(typed.trim())
         .split(['/', '?'])
-        .next()?
+        .next()
+        .filter(|server| !server.contains('='))?
+        .trim()
         .to_lowercase();
     let (host, port) = match server.rsplit_once(':') {
         Some((host, port)) if !host.contains(':') || host.ends_with(']') => {
@@ -48,5 +69,22 @@ pub fn is_loopback(host: &str) -> bool {
             host.trim_end_matches('.'),
             "localhost" | "localhost.localdomain"
         ),
+    }
+}
+
+pub(super) fn is_private(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    address.is_ok_and(|address| match address.to_canonical() {
+        IpAddr::V4(address) => address.is_private(),
+        IpAddr::V6(address) => address.is_unique_local(),
+    })
+}
+
+/// Aurora's reader endpoint serves the same tables as its cluster's, which is what other tools name.
+pub(super) fn cluster_of(host: String) -> String {
+    if host.contains(".rds.") && host.contains(".amazonaws.com") {
+        host.replacen(".cluster-ro-", ".cluster-", 1)
+    } else {
+        host
     }
 }

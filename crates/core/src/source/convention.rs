@@ -1,6 +1,6 @@
 //! Each family's namespace, and the form of its datasets' names.
 
-use super::{Family, NamingVersion, SourceSettings};
+use super::Family;
 use crate::account::source_account;
 use crate::fivetran::Connection;
 
@@ -27,9 +27,8 @@ pub(super) enum NameForm {
 
 impl Convention {
     /// Returns `None` for a source that is named after its connection.
-    pub fn of(connection: &Connection, version: NamingVersion) -> Option<Self> {
-        let family = Family::of(&connection.service)
-            .filter(|family| version == NamingVersion::V2 || !family.is_new_in_version_2())?;
+    pub fn of(connection: &Connection) -> Option<Self> {
+        let family = Family::of(&connection.service)?;
         let settings = &connection.config;
         let within = |key| settings.text(key).map(NameForm::InDatabase);
         let in_schema = Some(NameForm::InSchema);
@@ -40,16 +39,20 @@ impl Convention {
             form,
         };
         Some(match family {
-            Family::Postgres => new("postgres", settings.server(5432), within("database")),
-            Family::SqlServer => new("mssql", settings.server(1433), within("database")),
-            Family::Db2 => new("db2", settings.server(50000), within("database")),
+            Family::Postgres => new("postgres", connection.server(5432), within("database")),
+            Family::SqlServer => new("mssql", connection.server(1433), within("database")),
+            Family::Db2 => new("db2", connection.server(50000), within("database")),
             Family::Oracle => {
                 let form = within("pdb_name").or_else(|| within("database"));
-                new("oracle", settings.server(1521), form)
+                new("oracle", connection.server(1521), form)
             }
             // For MySQL and MongoDB, what Fivetran calls a schema is the database.
-            Family::MySql => new("mysql", settings.server(3306), in_schema),
-            Family::Mongo => new("mongodb", settings.first_server("hosts", 27017), in_schema),
+            Family::MySql => new("mysql", connection.server(3306), in_schema),
+            Family::Mongo => new(
+                "mongodb",
+                connection.first_server("hosts", 27017),
+                in_schema,
+            ),
             Family::BigQuery => Self {
                 namespace: Some("bigquery".into()),
                 ..new("bigquery", None, within("project_id"))
@@ -57,9 +60,9 @@ impl Convention {
             Family::S3 => new("s3", settings.text("bucket"), path),
             Family::Gcs => new("gs", settings.text("bucket"), path),
             Family::AzureBlob => new("wasbs", settings.azure_container(), path),
-            Family::Ftp => new("file", settings.host("host"), path),
+            Family::Ftp => new("file", connection.host("host"), path),
             Family::Kafka => {
-                let server = settings.first_server("servers", 9092);
+                let server = connection.first_server("servers", 9092);
                 new("kafka", server, Some(NameForm::Topic))
             }
             Family::Sheets => {
@@ -67,22 +70,24 @@ impl Convention {
                 new("gsheets", settings.sheet_id(), form)
             }
             Family::Snowflake => {
-                let account = settings.host("host").and_then(|host| source_account(&host));
+                let account = connection
+                    .host("host")
+                    .and_then(|host| source_account(&host));
                 let form = settings.text("database").map(NameForm::InSnowflake);
                 new("snowflake", account, form)
             }
-            Family::Redshift => new("redshift", redshift_cluster(settings), within("database")),
-            Family::Databricks => new("databricks", settings.host("host"), within("catalog")),
+            Family::Redshift => new("redshift", redshift_cluster(connection), within("database")),
+            Family::Databricks => new("databricks", connection.host("host"), within("catalog")),
             Family::Cosmos => new(
                 "azurecosmos",
-                settings.host("uri"),
+                connection.host("uri"),
                 Some(NameForm::Collection),
             ),
             Family::OtherDatabase { default_port } => {
                 // DocumentDB ignores `host` where `hosts` is given.
-                let server = settings
+                let server = connection
                     .first_server("hosts", default_port)
-                    .or_else(|| settings.server(default_port));
+                    .or_else(|| connection.server(default_port));
                 let form = if settings.is_masked("database") {
                     None
                 } else {
@@ -105,8 +110,8 @@ pub(super) fn valid_scheme(service: &str) -> String {
 }
 
 /// Returns `cluster.region:port` for one of AWS's own hosts. Any other host stays whole, as it does in Airflow.
-fn redshift_cluster(settings: &SourceSettings) -> Option<String> {
-    let server = settings.server(5439)?;
+fn redshift_cluster(connection: &Connection) -> Option<String> {
+    let server = connection.server(5439)?;
     let (host, port) = server.rsplit_once(':')?;
     match host.split('.').collect::<Vec<_>>()[..] {
         [cluster, _, region, product, "amazonaws", ..] if product.starts_with("redshift") => {

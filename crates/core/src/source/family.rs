@@ -78,18 +78,6 @@ impl Family {
             _ => return None,
         })
     }
-
-    /// Version 1 names these families after the connection.
-    pub(super) fn is_new_in_version_2(self) -> bool {
-        matches!(
-            self,
-            Self::Snowflake
-                | Self::Redshift
-                | Self::Databricks
-                | Self::Cosmos
-                | Self::OtherDatabase { .. }
-        )
-    }
 }
 
 /// Whether the `b` of a connection named `a.b` is a group of tables, as it is for every file connector.

@@ -4,6 +4,7 @@ mod address;
 mod convention;
 mod family;
 mod path;
+mod server;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -18,17 +19,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use settings::SourceSettings;
 
 use crate::fivetran::Connection;
-use crate::{Dataset, SourceKey, TableName, identifier};
+use crate::{Dataset, Rules, SourceKey, TableName, identifier};
 
 const ESCAPED_IN_A_HOST: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'_').remove(b'-');
-
-/// Released names never change, so better ones come as a new version.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum NamingVersion {
-    #[default]
-    V1,
-    V2,
-}
 
 /// What the operator says in place of Fivetran's settings.
 #[derive(Clone, Debug, Default)]
@@ -72,7 +65,6 @@ pub enum Route {
 /// Names the tables of one connection.
 pub struct Source<'a> {
     settings: &'a SourceSettings,
-    version: NamingVersion,
     namespace: String,
     form: NameForm,
     kind: Option<String>,
@@ -82,18 +74,17 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(connection: &'a Connection, version: NamingVersion, overrides: Overrides) -> Self {
+    pub fn new(connection: &'a Connection, overrides: Overrides) -> Self {
         let mut source = Self {
             settings: &connection.config,
-            version,
             namespace: (overrides.namespace.clone())
-                .unwrap_or_else(|| connection_namespace(connection, version)),
+                .unwrap_or_else(|| connection_namespace(connection)),
             form: (overrides.database.clone()).map_or(NameForm::InSchema, NameForm::InDatabase),
             kind: overrides.dataset_type.clone(),
             sharing_a_path: BTreeSet::new(),
             origin: NameOrigin::Certain,
         };
-        let Some(convention) = Convention::of(connection, version) else {
+        let Some(convention) = Convention::of(connection) else {
             return source;
         };
 
@@ -128,8 +119,18 @@ impl<'a> Source<'a> {
 
     /// Takes all of the connection's tables, selected or not, so that deselecting one renames no other.
     pub fn with_tables<'t>(mut self, tables: impl Iterator<Item = &'t str>) -> Self {
-        if self.version == NamingVersion::V2 && matches!(self.form, NameForm::Path) {
+        if matches!(self.form, NameForm::Path) {
             self.sharing_a_path = path::sharing(self.settings, tables);
+        }
+        self
+    }
+
+    /// Applies the rules' `[servers]`. The origin keeps the address at which Fivetran reaches the server.
+    pub fn with_servers(mut self, rules: &Rules) -> Self {
+        if let NameOrigin::Server { namespace, .. } = &self.origin
+            && let Some(ruled) = rules.namespace_of_server(namespace)
+        {
+            self.namespace = ruled.to_owned();
         }
         self
     }
@@ -157,9 +158,9 @@ impl<'a> Source<'a> {
             NameForm::Topic => table.clone(),
             NameForm::Fixed(name) => name.clone(),
             NameForm::Path if self.sharing_a_path.contains(table) => {
-                path::join(&path::of(self.settings, table, self.version), table)
+                path::join(&path::of(self.settings, table), table)
             }
-            NameForm::Path => path::of(self.settings, table, self.version),
+            NameForm::Path => path::of(self.settings, table),
         };
         Dataset {
             namespace,
@@ -181,16 +182,9 @@ impl<'a> Source<'a> {
     }
 }
 
-/// In version 2 the name is what people recognise, and the id keeps production and staging apart.
-fn connection_namespace(connection: &Connection, version: NamingVersion) -> String {
-    let Connection {
-        service, name, id, ..
-    } = connection;
-    match version {
-        NamingVersion::V1 => format!("{}://{id}", service.replace('_', "-")),
-        NamingVersion::V2 => {
-            let name = utf8_percent_encode(name, ESCAPED_IN_A_HOST);
-            format!("{}://{name}.{id}", valid_scheme(service))
-        }
-    }
+/// The name is what people recognise, and the id keeps production and staging apart.
+fn connection_namespace(connection: &Connection) -> String {
+    let name = utf8_percent_encode(&connection.name, ESCAPED_IN_A_HOST);
+    let scheme = valid_scheme(&connection.service);
+    format!("{scheme}://{name}.{}", connection.id)
 }

@@ -2,23 +2,33 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{NamingVersion, SourceSettings};
+use super::SourceSettings;
 
 const ROOT: &str = "/";
+/// Extensions that may stand before a file's last one, as in `.csv.gz`.
+const INNER_EXTENSIONS: [&str; 9] = [
+    "avro", "csv", "json", "jsonl", "parquet", "tar", "tsv", "txt", "xml",
+];
 
-/// Returns the connector's prefix, and then the file if the table's pattern names only one. For any other pattern,
-/// version 2 adds the folders that it starts with.
-pub(super) fn of(settings: &SourceSettings, table: &str, version: NamingVersion) -> String {
+pub(super) fn of(settings: &SourceSettings, table: &str) -> String {
+    let (path, is_part) = place(settings, table);
+    if is_part { join(&path, table) } else { path }
+}
+
+/// Returns the one file that the table's pattern names, or else the folder that its matches are in. The flag says
+/// that the table takes only some of that folder's files, so that another connection may take the rest.
+fn place(settings: &SourceSettings, table: &str) -> (String, bool) {
+    let prefix = settings.text("prefix").unwrap_or_default();
     let own = settings.file_pattern(table);
-    let rest = match (own.map(literal_start), version) {
-        (Some(Literal::Whole(file)), _) => file,
-        (_, NamingVersion::V1) => String::new(),
-        (_, NamingVersion::V2) => {
-            let shared = settings.text("extraction_pattern");
-            own.or(shared.as_deref()).map(folders).unwrap_or_default()
-        }
-    };
-    join(&settings.text("prefix").unwrap_or_default(), &rest)
+    if let Some(Literal::Whole(file)) = own.map(literal_start) {
+        return (join(&prefix, &file), false);
+    }
+    let shared = settings.text("extraction_pattern");
+    let pattern = own.or(shared.as_deref()).unwrap_or_default();
+    let folders = folders(pattern);
+    let outline = outline(pattern);
+    let within = outline.strip_prefix(&folders).unwrap_or(&outline);
+    (join(&prefix, &folders), has_literal_name(within))
 }
 
 /// Returns the tables that need their own names in their paths to be told apart.
@@ -27,14 +37,16 @@ pub(super) fn sharing<'t>(
     tables: impl Iterator<Item = &'t str>,
 ) -> BTreeSet<String> {
     let mut by_path = BTreeMap::<String, BTreeSet<&str>>::new();
+    let mut lengthened = BTreeSet::new();
     for table in tables {
-        let path = of(settings, table, NamingVersion::V2);
-        by_path.entry(path).or_default().insert(table);
+        match place(settings, table) {
+            (folder, true) => lengthened.insert(join(&folder, table)),
+            (path, false) => by_path.entry(path).or_default().insert(table),
+        };
     }
     // A lengthened path may be another table's folder. The root, then the shorter path, is dealt with first.
     let mut by_depth: Vec<_> = by_path.into_iter().collect();
     by_depth.sort_by_key(|(path, _)| (path != ROOT, path.len()));
-    let mut lengthened = BTreeSet::new();
     let mut sharing = BTreeSet::new();
     for (path, tables) in by_depth {
         if tables.len() > 1 || lengthened.contains(&path) {
@@ -106,4 +118,40 @@ fn has_alternatives(pattern: &str) -> bool {
         }
     }
     false
+}
+
+/// Returns the pattern's literal text and its `|`, with `*` for all that varies: `(a|b)_\d+\.csv` gives `a|b_**.csv`.
+fn outline(pattern: &str) -> String {
+    let mut rest = pattern.chars().peekable();
+    let mut outline = String::new();
+    while let Some(c) = rest.next() {
+        let ends: &[char] = match c {
+            '[' => &[']'],
+            '{' => &['}'],
+            // Flags, or a group's name.
+            '(' if rest.peek() == Some(&'?') => &[':', '>', ')'],
+            _ => &[],
+        };
+        match c {
+            _ if !ends.is_empty() => {
+                rest.find(|c| ends.contains(c));
+                outline.extend((c != '(').then_some('*'));
+            }
+            '\\' => outline.push(rest.next().filter(|c| !c.is_alphanumeric()).unwrap_or('*')),
+            '.' if rest.next_if(|c| matches!(c, '*' | '+')).is_some() => outline.push('*'),
+            '*' | '+' => outline.push('*'),
+            '(' | ')' | '^' | '$' | '?' => {}
+            _ => outline.push(c),
+        }
+    }
+    outline
+}
+
+fn has_literal_name(outline: &str) -> bool {
+    let name = match outline.rsplit_once('.') {
+        Some((name, extension)) if !extension.trim_end_matches('*').contains(['/', '*']) => name,
+        _ => outline,
+    };
+    name.split(['*', '/', '|', '.'])
+        .any(|word| !word.is_empty() && !INNER_EXTENSIONS.contains(&word))
 }

@@ -16,6 +16,14 @@ impl SourceSettings {
         visible(&self.0[key]).map(str::to_owned)
     }
 
+    /// Takes a lone text for a list of one.
+    pub(super) fn texts(&self, key: &str) -> impl Iterator<Item = &str> {
+        let listed = &self.0[key];
+        let entries = listed.as_array().map(Vec::as_slice);
+        let entries = entries.unwrap_or(std::slice::from_ref(listed));
+        entries.iter().filter_map(visible)
+    }
+
     pub(super) fn is_masked(&self, key: &str) -> bool {
         let has_asterisk = self.0[key].as_str().is_some_and(|text| text.contains('*'));
         has_asterisk && visible(&self.0[key]).is_none()
@@ -25,33 +33,6 @@ impl SourceSettings {
         ["host", "hosts", "servers"]
             .iter()
             .any(|key| !self.0[key].is_null())
-    }
-
-    pub(crate) fn host(&self, key: &str) -> Option<String> {
-        let (host, _) = self.address(visible(&self.0[key])?)?;
-        Some(host)
-    }
-
-    /// Returns `host:port`. The port may be a number, a string or part of the host.
-    pub(super) fn server(&self, default_port: u16) -> Option<String> {
-        let (host, own_port) = self.address(visible(&self.0["host"])?)?;
-        let port = self.port("port").or(self.port("hana_db_port")).or(own_port);
-        Some(format!("{host}:{}", port.unwrap_or(default_port)))
-    }
-
-    /// Returns the first of a cluster's sorted servers, so that reordering them does not rename it.
-    pub(super) fn first_server(&self, key: &str, default_port: u16) -> Option<String> {
-        let listed = &self.0[key];
-        let entries = listed
-            .as_array()
-            .map_or(std::slice::from_ref(listed), Vec::as_slice);
-        entries
-            .iter()
-            .filter_map(visible)
-            .flat_map(|entry| address::authority(entry).split(','))
-            .filter_map(|typed| self.address(typed))
-            .map(|(host, port)| format!("{host}:{}", port.unwrap_or(default_port)))
-            .min()
     }
 
     /// Returns the SSH server's `host:port`, if Fivetran connects through one and shows it.
@@ -97,23 +78,13 @@ impl SourceSettings {
             .or_else(|| visible(&self.0["pattern"]))
     }
 
-    /// A server on a tunnel's loopback is the tunnel's host. If that is hidden, so is the server.
-    fn address(&self, typed: &str) -> Option<(String, Option<u16>)> {
-        let (host, port) = address::parse(typed)?;
-        if address::is_loopback(&host) && self.uses_tunnel() {
-            Some((self.tunnel_host()?, port))
-        } else {
-            Some((host, port))
-        }
-    }
-
-    fn tunnel_host(&self) -> Option<String> {
+    pub(super) fn tunnel_host(&self) -> Option<String> {
         let (host, _) = address::parse(visible(&self.0["tunnel_host"])?)?;
         Some(host)
     }
 
     /// A tunnel's settings can outlive its use, so they count only where no other type is stated.
-    fn uses_tunnel(&self) -> bool {
+    pub(super) fn uses_tunnel(&self) -> bool {
         match self.connection_type() {
             Some(stated) => stated == "sshtunnel",
             None => self.tunnel_host().is_some() || self.is_masked("tunnel_host"),
@@ -126,7 +97,7 @@ impl SourceSettings {
         Some(stated?.replace('_', "").to_ascii_lowercase())
     }
 
-    fn port(&self, key: &str) -> Option<u16> {
+    pub(super) fn port(&self, key: &str) -> Option<u16> {
         let port = match &self.0[key] {
             Value::Number(number) => u16::try_from(number.as_u64()?).ok(),
             text => visible(text)?.parse().ok(),

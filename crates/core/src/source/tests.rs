@@ -16,7 +16,7 @@ fn key(table: &str) -> SourceKey {
 
 fn source(service: &str, config: Value, overrides: Overrides) -> (String, bool) {
     let connection = connection(service, config);
-    let source = Source::new(&connection, NamingVersion::V1, overrides);
+    let source = Source::new(&connection, overrides);
     (
         source.dataset(&key("Orders")).to_string(),
         source.is_hidden(),
@@ -27,8 +27,8 @@ fn named(service: &str, config: Value) -> String {
     source(service, config, Overrides::default()).0
 }
 
-fn named_in_version_2(connection: &Connection, overrides: Overrides) -> String {
-    let source = Source::new(connection, NamingVersion::V2, overrides);
+fn name_of(connection: &Connection, overrides: Overrides) -> String {
+    let source = Source::new(connection, overrides);
     source.dataset(&key("Orders")).to_string()
 }
 
@@ -80,12 +80,9 @@ fn every_service_id_is_in_its_family() {
         ("google_sheets", "gsheets://1aB Plan"),
         (
             "oracle_fusion_cloud_apps_crm",
-            "oracle-fusion-cloud-apps-crm://c1 Sales.Orders",
+            "oracle-fusion-cloud-apps-crm://feed.c1 Sales.Orders",
         ),
-        ("kinesis", "kinesis://c1 Sales.Orders"),
-        ("snowflake_db", "snowflake-db://c1 Sales.Orders"),
-        ("cockroachdb", "cockroachdb://c1 Sales.Orders"),
-        ("15five", "15five://c1 Sales.Orders"),
+        ("kinesis", "kinesis://feed.c1 Sales.Orders"),
     ] {
         for service in services.split(' ') {
             assert_eq!(
@@ -156,7 +153,7 @@ fn a_file_is_named_only_by_a_literal_pattern() {
         ("orders.csv", "in/orders.csv"),
         (r"a\(1\).csv", "in/a(1).csv"),
         (r".*\.csv", "in"),
-        (r"orders_\d\.csv", "in"),
+        (r"orders_\d\.csv", "in/Orders"),
     ] {
         let files = json!([{"table_name": "other", "file_pattern": "x"}, {"table_name": "orders", "file_pattern": pattern}]);
         assert_eq!(
@@ -185,7 +182,10 @@ fn hidden_settings_fall_back_to_the_connection_unless_overridden() {
         json!({"host": "h", "database": 7}),
     ] {
         let fallback = source("postgres_rds", config.clone(), Overrides::default());
-        assert_eq!(fallback, ("postgres-rds://c1 Sales.Orders".into(), true));
+        assert_eq!(
+            fallback,
+            ("postgres-rds://feed.c1 Sales.Orders".into(), true)
+        );
         let overrides = Overrides {
             namespace: Some("Alias".into()),
             database: Some("db".into()),
@@ -225,7 +225,7 @@ fn the_order_and_case_of_servers_never_change_a_name() {
 }
 
 #[test]
-fn a_server_on_a_tunnels_loopback_is_named_by_the_tunnel() {
+fn a_private_address_is_named_with_its_tunnel() {
     let gate = "mysql://gate.example.com:3306";
     for (host, stated, tunnel, namespace) in [
         ("127.0.0.1", "SshTunnel", "Gate.example.com", gate),
@@ -237,7 +237,7 @@ fn a_server_on_a_tunnels_loopback_is_named_by_the_tunnel() {
             "10.0.0.5",
             "SshTunnel",
             "gate.example.com",
-            "mysql://10.0.0.5:3306",
+            "mysql://10.0.0.5.via.gate.example.com:3306",
         ),
         (
             "localhost",
@@ -246,7 +246,15 @@ fn a_server_on_a_tunnels_loopback_is_named_by_the_tunnel() {
             "mysql://localhost:3306",
         ),
         ("localhost", "", "", "mysql://localhost:3306"),
-        ("localhost", "SshTunnel", "******", "mysql://c1"),
+        ("localhost", "SshTunnel", "******", "mysql://feed.c1"),
+        ("10.0.0.5", "SshTunnel", "******", "mysql://feed.c1"),
+        ("172.32.0.5", "SshTunnel", "gate", "mysql://172.32.0.5:3306"),
+        (
+            "fd00::5",
+            "SshTunnel",
+            "gate",
+            "mysql://[fd00::5].via.gate:3306",
+        ),
     ] {
         let config = json!({"host": host, "connection_type": stated, "tunnel_host": tunnel, "tunnel_port": 22});
         assert_eq!(named("mysql", config), format!("{namespace} Sales.Orders"));
@@ -260,7 +268,7 @@ fn a_server_on_a_tunnels_loopback_is_named_by_the_tunnel() {
 }
 
 #[test]
-fn version_2_names_more_families() {
+fn warehouses_and_applications_have_names_of_their_own() {
     let at = |host: &str| json!({"host": host, "database": "shop", "catalog": "main"});
     for (service, config, expected) in [
         (
@@ -349,10 +357,7 @@ fn version_2_names_more_families() {
         ("15five", json!({}), "x-15five://feed.c1 Sales.Orders"),
     ] {
         let connection = connection(service, config);
-        assert_eq!(
-            named_in_version_2(&connection, Overrides::default()),
-            expected
-        );
+        assert_eq!(name_of(&connection, Overrides::default()), expected);
     }
 }
 
@@ -361,13 +366,13 @@ fn a_connections_name_stays_inside_the_namespaces_host() {
     let mut connection = connection("zendesk", json!({}));
     connection.name = "a b/c@d".into();
     assert_eq!(
-        named_in_version_2(&connection, Overrides::default()),
+        name_of(&connection, Overrides::default()),
         "zendesk://a%20b%2Fc%40d.c1 Sales.Orders"
     );
 }
 
 #[test]
-fn rules_beat_version_2_and_merge_no_nodes() {
+fn rules_beat_every_name_and_merge_no_nodes() {
     for (service, database, expected) in [
         ("zendesk", None, "x://y Sales.Orders"),
         ("cosmos", None, "x://y Sales.Orders"),
@@ -379,21 +384,31 @@ fn rules_beat_version_2_and_merge_no_nodes() {
             dataset_type: None,
         };
         let connection = connection(service, json!({}));
-        assert_eq!(named_in_version_2(&connection, overrides), expected);
+        assert_eq!(name_of(&connection, overrides), expected);
     }
 }
 
 #[test]
-fn version_2_adds_the_folders_that_every_match_starts_with() {
+fn a_path_has_the_patterns_folders_and_the_table_if_it_takes_only_some_files() {
     for (pattern, path) in [
         (r"sales/.*\.csv", "in/sales"),
         (r"^/hr\/staff/\d+\.csv$", "in/hr/staff"),
-        (r"sales/2026-(01|02)/.*", "in/sales"),
+        (r"sales/2026-(01|02)/.*", "in/sales/Orders"),
         (r"sales/orders\.csv", "in/sales/orders.csv"),
-        (r"sales/eu/?.*", "in/sales"),
-        (r"sales/.*|staff/.*", "in"),
-        (r"(?i)sales/.*", "in"),
-        (r".*/sales/.*", "in"),
+        (r"sales/eu/?.*", "in/sales/Orders"),
+        (r"sales/.*|staff/.*", "in/Orders"),
+        (r"(?i)sales/.*", "in/Orders"),
+        (r".*/sales/.*", "in/Orders"),
+        (r"sales_.*\.csv", "in/Orders"),
+        (r".*_eu\.csv", "in/Orders"),
+        (r".*\.eu\.csv", "in/Orders"),
+        (r"hr/(pay|tax)\d{4}.*", "in/hr/Orders"),
+        (r".*", "in"),
+        (r".*.csv", "in"),
+        (r"(?i)^[a-z0-9_]+\.(csv|json)$", "in"),
+        (r".*\.csv|.*\.json", "in"),
+        (r".+\.csv(\.gz)?", "in"),
+        (r"hr/(?<table>\w+)\.xlsx?", "in/hr"),
     ] {
         let files = json!([{"table_name": "orders", "file_pattern": pattern}]);
         let connection = connection(
@@ -401,24 +416,84 @@ fn version_2_adds_the_folders_that_every_match_starts_with() {
             json!({"bucket": "b", "prefix": "in/", "files": files}),
         );
         assert_eq!(
-            named_in_version_2(&connection, Overrides::default()),
+            name_of(&connection, Overrides::default()),
             format!("s3://b {path}")
         );
     }
 }
 
 #[test]
-fn in_version_2_no_two_tables_share_a_path() {
-    let tables = [("a", ".*"), ("b", "b.*"), ("c", "a/.*"), ("d", "own/.*")];
+fn no_two_tables_share_a_path() {
+    let tables = [("a", ".*"), ("b", ".*.csv"), ("c", "a/.*"), ("d", "own/.*")];
     let files =
         tables.map(|(table, pattern)| json!({"table_name": table, "file_pattern": pattern}));
     let connection = connection("gcs", json!({"bucket": "b", "files": files}));
-    let paths = |version| {
-        let names = tables.map(|(table, _)| table);
-        let source =
-            Source::new(&connection, version, Overrides::default()).with_tables(names.into_iter());
-        names.map(|table| source.dataset(&key(table)).name)
-    };
-    assert_eq!(paths(NamingVersion::V1), ["/"; 4]);
-    assert_eq!(paths(NamingVersion::V2), ["a", "b", "a/c", "own"]);
+    let names = tables.map(|(table, _)| table);
+    let source = Source::new(&connection, Overrides::default()).with_tables(names.into_iter());
+    let paths = names.map(|table| source.dataset(&key(table)).name);
+    assert_eq!(paths, ["a", "b", "a/c", "own"]);
+}
+
+#[test]
+fn a_table_that_takes_some_files_keeps_its_path_beside_any_other() {
+    let files = json!([{"table_name": "a", "file_pattern": "a_.*"}, {"table_name": "b", "file_pattern": "a/.*"}]);
+    let connection = connection("gcs", json!({"bucket": "b", "files": files}));
+    let source = Source::new(&connection, Overrides::default()).with_tables(["a", "b"].into_iter());
+    let paths = ["a", "b"].map(|table| source.dataset(&key(table)).name);
+    assert_eq!(paths, ["a", "a/b"]);
+}
+
+#[test]
+fn a_private_address_is_named_with_its_agent() {
+    for (host, named) in [
+        ("192.168.0.5", "192.168.0.5.via.mild_fern"),
+        ("localhost", "localhost.via.mild_fern"),
+        ("db.example.com", "db.example.com"),
+    ] {
+        let json =
+            json!({"service": "mysql", "proxy_agent_id": "mild_fern", "config": {"host": host}});
+        let connection = serde_json::from_str(&json.to_string()).unwrap();
+        assert_eq!(
+            name_of(&connection, Overrides::default()),
+            format!("mysql://{named}:3306 Sales.Orders")
+        );
+    }
+}
+
+#[test]
+fn only_auroras_reader_endpoint_becomes_its_cluster() {
+    for (host, cluster) in [
+        (
+            "a.cluster-ro-k3.eu-west-1.rds.amazonaws.com",
+            "a.cluster-k3.eu-west-1.rds.amazonaws.com",
+        ),
+        (
+            "a.cluster-ro-k3.rds.cn-north-1.amazonaws.com.cn",
+            "a.cluster-k3.rds.cn-north-1.amazonaws.com.cn",
+        ),
+        ("a.cluster-ro-k3.example.com", "a.cluster-ro-k3.example.com"),
+    ] {
+        let expected = format!("mysql://{cluster}:3306 Sales.Orders");
+        assert_eq!(named("aurora", json!({"host": host})), expected);
+    }
+}
+
+#[test]
+fn a_hosts_options_are_no_part_of_a_name() {
+    for (typed, server) in [
+        ("erp;user=sa;password=hunter2", "erp:1433"),
+        ("erp ; password=a@hunter2", "erp:1433"),
+        ("erp:1500;password=a@hunter2", "erp:1500"),
+        ("erp;password=a://hunter2", "erp:1433"),
+        ("jdbc:sqlserver://erp:1500;password=hunter2", "erp:1500"),
+        ("[fd00::1];password=a@hunter2", "[fd00::1]:1433"),
+        ("mssql://sa:hunter2;a=b@erp", "erp:1433"),
+    ] {
+        let named = named("sql_server", json!({"host": typed, "database": "d"}));
+        assert_eq!(named, format!("mssql://{server} d.Sales.Orders"), "{typed}");
+    }
+    for typed in ["Password=a@hunter2;Server=erp", "erp password=hunter2"] {
+        let named = named("sql_server", json!({"host": typed, "database": "d"}));
+        assert_eq!(named, "sql-server://feed.c1 Sales.Orders", "{typed}");
+    }
 }

@@ -89,7 +89,6 @@ impl Dice {
                 Upset::LoseGrants,
                 Upset::LoseGrants,
                 Upset::RestoreGrants,
-                Upset::SwitchNamingVersion,
                 Upset::RollBack,
                 Upset::LandLatePosts,
             ])));

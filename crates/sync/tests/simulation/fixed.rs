@@ -211,23 +211,6 @@ async fn a_mapping_lost_to_the_other_holders_rebuild_returns_at_the_refresh() {
 }
 
 #[tokio::test]
-async fn a_change_of_naming_version_is_no_mass_removal_even_in_a_full_account() {
-    let setup = Setup {
-        connections: vec![(CRM, 12)],
-        has_columns: false,
-        ..scenario().setup
-    };
-    let steps = vec![
-        Step::Work(Turn::calm(CRM)),
-        Step::Upset(Upset::FillAccount(0)),
-        Step::Upset(Upset::SwitchNamingVersion),
-        Step::Work(Turn::calm(CRM)),
-    ];
-    let tally = passes(&mut Harness::start().await, &History { setup, steps }).await;
-    assert_eq!(tally["runs: done"], 2, "{tally:?}");
-}
-
-#[tokio::test]
 async fn a_post_that_lands_after_its_edges_removal_leaves_no_orphan() {
     let setup = Setup {
         connections: vec![(SHOP, 2)],

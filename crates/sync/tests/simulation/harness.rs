@@ -92,14 +92,13 @@ impl Harness {
             ..Variant::default()
         };
         self.fault_injector.orders.lock().late_posts.clear();
-        self.deploy(setup, 1).await;
+        self.deploy(setup).await;
     }
 
-    pub async fn deploy(&mut self, setup: &Setup, naming_version: u8) {
+    pub async fn deploy(&mut self, setup: &Setup) {
         let extra = &[
             ("COLUMN_LINEAGE", setup.has_columns.to_string()),
             ("CONCURRENCY", setup.concurrency.to_string()),
-            ("NAMING_VERSION", naming_version.to_string()),
         ];
         for publisher in &mut self.publishers {
             let publisher = Rc::get_mut(publisher).expect("no run is going on");

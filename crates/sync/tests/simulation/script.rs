@@ -4,7 +4,7 @@
 pub type Id = &'static str;
 pub const SHOP: Id = "shop";
 pub const TWIN: Id = "twin";
-/// This one is an application, which the two naming versions name differently.
+/// An application, which is named after its connection.
 pub const CRM: Id = "crm";
 
 pub const EMPTY_TABLE: u8 = 99;
@@ -48,7 +48,6 @@ pub enum Upset {
     FillAccount(usize),
     LoseGrants,
     RestoreGrants,
-    SwitchNamingVersion,
     /// The ledger loses what the first release would not have written: its total, its holders and its summaries.
     RollBack,
     /// Snowflake applies the POSTs that it had left unanswered.

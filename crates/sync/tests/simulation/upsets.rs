@@ -24,12 +24,6 @@ impl Runner<'_> {
             Upset::RestoreGrants => {
                 self.harness.snowflake.state().role_mut().access = Role::default().access
             }
-            Upset::SwitchNamingVersion => {
-                self.world.naming_version = 3 - self.world.naming_version;
-                self.harness
-                    .deploy(&self.setup, self.world.naming_version)
-                    .await;
-            }
             Upset::RollBack => self.roll_back(),
             Upset::LandLatePosts => return self.land_late_posts(),
         }

@@ -35,7 +35,6 @@ pub struct World {
     /// A table begins with the columns 0 and 1; these have been added or dropped since. All hosts are replicas.
     pub toggled_columns: BTreeSet<(u8, u8)>,
     has_columns: bool,
-    pub naming_version: u8,
 }
 
 impl World {
@@ -55,7 +54,6 @@ impl World {
                 .collect(),
             toggled_columns: BTreeSet::new(),
             has_columns: setup.has_columns,
-            naming_version: 1,
         }
     }
 
@@ -73,9 +71,8 @@ impl World {
         (source.tables.iter())
             .filter(|(_, status)| source.life == Life::Alive && **status == Status::Selected)
             .map(|(table, _)| {
-                let (namespace, name) = match (id, self.naming_version) {
-                    (CRM, 1) => ("zendesk://crm".into(), format!("public.t{table}")),
-                    (CRM, _) => ("zendesk://crm.crm".into(), format!("public.t{table}")),
+                let (namespace, name) = match id {
+                    CRM => ("zendesk://crm.crm".into(), format!("public.t{table}")),
                     _ => dataset(source.host, *table),
                 };
                 (
