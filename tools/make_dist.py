@@ -1,4 +1,4 @@
-"""Assembles a release: the command, the Lambda's zip, templates that deploy it, and checksums."""
+"""Assembles a release: the command and its wheel, the Lambda's zip, templates that deploy it, and checksums."""
 
 import argparse
 import hashlib
@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from samcli.yamlhelper import yaml_dump, yaml_parse
+
+from make_wheel import write_wheel
 
 ROOT = Path(__file__).resolve().parents[1]
 ZIP = "lambda.zip"
@@ -54,6 +56,7 @@ def main() -> None:
     release.mkdir()
     for path in [given.command, ROOT / "samconfig.toml", ROOT / "rules.toml", ROOT / "LICENSE"]:
         shutil.copy(path, release)
+    write_wheel(given.command, release)
     write_zip(given.package, release / ZIP)
     (release / "template.yaml").write_text(template(ZIP, {}))
     in_s3 = {"Bucket": {"Ref": "CodeBucket"}, "Key": {"Ref": "CodeKey"}}

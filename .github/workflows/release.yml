@@ -8,7 +8,7 @@ permissions:
   contents: read
 
 jobs:
-  # Each archive has the Lambda's package, and the command for one platform.
+  # Each archive has the Lambda's package, and the command for one platform. The action installs the wheel beside it.
   dist:
     strategy:
       matrix:
@@ -24,15 +24,20 @@ jobs:
         with:
           python-version: "3.11"
       - run: rustup default 1.95 && rustup target add x86_64-unknown-linux-gnu
+      # The action finds its release by the version in Cargo.toml.
+      - run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - run: make dist
       - run: |
           name="fivetran-lineage-$GITHUB_REF_NAME-$(uname -s)-$(uname -m)"
+          cp dist/*.whl .
           mv dist "$name"
           tar -czf "$name.tar.gz" "$name"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
-          path: fivetran-lineage-*.tar.gz
+          path: |
+            fivetran-lineage-*.tar.gz
+            fivetran_lineage-*.whl
 
   publish:
     needs: dist
@@ -44,8 +49,8 @@ jobs:
         with:
           merge-multiple: true
       - run: |
-          sha256sum fivetran-lineage-*.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes fivetran-lineage-*.tar.gz SHA256SUMS
+          sha256sum fivetran-lineage-*.tar.gz fivetran_lineage-*.whl > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes fivetran-lineage-*.tar.gz fivetran_lineage-*.whl SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
