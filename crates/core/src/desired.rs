@@ -14,6 +14,8 @@ pub struct DesiredLineage {
     pub name: String,
     /// They are sorted by `item`, which is the order in which budgets admit them and runs send them.
     pub edges: Vec<DesiredEdge>,
+    /// The tables that Fivetran shows switched off, sorted, each with the edge that it would have.
+    pub deselected: Vec<(SourceKey, Edge)>,
     pub skips: Vec<Skip>,
     pub completeness: Completeness,
     /// The items with these `schema`s were read only in part, so none of them is removed.

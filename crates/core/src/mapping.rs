@@ -75,6 +75,19 @@ impl Mapping<'_> {
         }
         note_empty_schemas(&mut desired, &schemas);
 
+        let casing = desired.casing;
+        let edge = |item: &SourceKey, schema: &str, table: &Table| Edge {
+            source: source.dataset(item),
+            target: self.account.dataset(&TableName {
+                database: target.database.clone(),
+                schema: casing.stored(schema),
+                table: casing.stored(&table.name_in_destination),
+            }),
+        };
+        for (item, schema, table) in switched_off(&schemas) {
+            let edge = edge(&item, &schema.name_in_destination, table);
+            desired.deselected.push((item, edge));
+        }
         for (schema_name, schema) in schemas {
             let is_admitted = self.rules.admits_schema(&rules, &schema_name);
             let Some(schema) = selected(&mut desired, schema, is_admitted, &schema_name) else {
@@ -89,21 +102,13 @@ impl Mapping<'_> {
                 let Some(table) = selected(&mut desired, table, is_admitted, &item) else {
                     continue;
                 };
-                let loaded = TableName {
-                    database: target.database.clone(),
-                    schema: desired.casing.stored(&schema.name_in_destination),
-                    table: desired.casing.stored(&table.name_in_destination),
-                };
                 let job = format!(
                     "{}_{}_{}",
                     connection.name, schema.name_in_destination, table.name_in_destination
                 );
                 desired.edges.push(DesiredEdge {
                     job: job.to_lowercase(),
-                    edge: Edge {
-                        source: source.dataset(&item),
-                        target: self.account.dataset(&loaded),
-                    },
+                    edge: edge(&item, &schema.name_in_destination, &table),
                     columns: if wants_columns(&item) && table.has_readable_columns {
                         Columns::FromFivetran {
                             entry: table.digest.to_string(),
@@ -194,6 +199,27 @@ fn table_names(schemas: &BTreeMap<String, Entry<Schema>>) -> impl Iterator<Item 
     enabled.flat_map(|schema| schema.tables.keys().map(String::as_str))
 }
 
+/// Lists the tables that are disabled, or in a schema that is.
+fn switched_off(schemas: &BTreeMap<String, Entry<Schema>>) -> Vec<(SourceKey, &Schema, &Table)> {
+    let mut found = Vec::new();
+    for (schema_name, schema_entry) in schemas {
+        let Some(schema) = schema_entry.enabled_or_not() else {
+            continue;
+        };
+        for (table_name, entry) in &schema.tables {
+            let is_loaded = schema_entry.enabled().is_some() && entry.enabled().is_some();
+            if !is_loaded && let Some(table) = entry.enabled_or_not() {
+                let item = SourceKey {
+                    schema: schema_name.clone(),
+                    table: table_name.clone(),
+                };
+                found.push((item, schema, table));
+            }
+        }
+    }
+    found
+}
+
 /// A config in which no enabled schema lists a table is more likely a bad read than the truth.
 fn note_empty_schemas(desired: &mut DesiredLineage, schemas: &BTreeMap<String, Entry<Schema>>) {
     let mut empty = BTreeSet::new();
@@ -224,7 +250,7 @@ fn selected<T>(
 ) -> Option<T> {
     let skip = |reason: Reason| reason.of(subject.to_string());
     match entry {
-        Entry::Disabled => desired.skips.push(skip(Reason::Disabled)),
+        Entry::Disabled(_) => desired.skips.push(skip(Reason::Disabled)),
         Entry::Deleted => desired.skips.push(skip(Reason::DeletedAtSource)),
         _ if !is_admitted => desired.skips.push(skip(Reason::Excluded)),
         Entry::Malformed(cause) => desired.missed(skip(Reason::Unreadable).because(cause)),

@@ -97,7 +97,7 @@ fn sort_out(columns: Unparsed) -> Option<ColumnList> {
         let is_hashed = is_set("hashed");
         let is_primary_key = is_set("is_primary_key");
         let entry = entry(raw, |name, _| Ok(name));
-        if entry == Entry::Disabled && !is_system(&name_at_source) {
+        if matches!(entry, Entry::Disabled(_)) && !is_system(&name_at_source) {
             list.blocked.push(name_at_source.clone());
         }
         match entry {

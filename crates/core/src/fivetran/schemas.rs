@@ -20,7 +20,8 @@ const MAX_SCHEMA_NAME_BYTES: usize = 4 << 10;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry<T> {
     Enabled(T),
-    Disabled,
+    /// It has what it would be if it were enabled, where Fivetran says enough for that.
+    Disabled(Option<T>),
     /// It is gone from the source, though it may still be marked as enabled.
     Deleted,
     /// The text says what is wrong with it.
@@ -28,6 +29,13 @@ pub enum Entry<T> {
 }
 
 impl<T> Entry<T> {
+    pub fn enabled_or_not(&self) -> Option<&T> {
+        match self {
+            Self::Disabled(disabled) => disabled.as_ref(),
+            _ => self.enabled(),
+        }
+    }
+
     pub fn enabled(&self) -> Option<&T> {
         match self {
             Self::Enabled(enabled) => Some(enabled),
@@ -44,9 +52,9 @@ pub struct Schema {
 pub struct Table {
     pub name_in_destination: String,
     pub has_readable_columns: bool,
-    /// This is a `SyncMode`, unless Fivetran has added one. It is there only if the mode can be switched.
+    /// Fivetran gives it only if the mode can be switched, and may add modes that `SyncMode` lacks.
     pub sync_mode: Option<String>,
-    /// This changes with anything in the table's entry, the overrides of its columns included.
+    /// It changes with anything in the table's entry, the overrides of its columns included.
     pub digest: Digest,
 }
 
@@ -121,7 +129,8 @@ pub fn entry<'a, T>(
         .and_then(|code| serde_json::from_str::<String>(code.get()).ok());
     match enabled {
         _ if reason_code.as_deref() == Some("DELETED") => Entry::Deleted,
-        Some(false) => Entry::Disabled,
+        Some(false) if name_in_destination.trim().is_empty() => Entry::Disabled(None),
+        Some(false) => Entry::Disabled(finish(name_in_destination, tables).ok()),
         Some(true) if name_in_destination.trim().is_empty() => {
             Entry::Malformed("it has no `name_in_destination`")
         }

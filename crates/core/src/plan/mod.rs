@@ -19,7 +19,7 @@ pub use columns::ColumnRequest;
 pub use diff::Diff;
 use jiff::Timestamp;
 pub use summary::Summary;
-pub use waiting::newly_waiting;
+pub use waiting::{is_waiting, newly_waiting};
 
 use crate::{ConnectionState, Digest, EdgeRecord, EdgeRecords, Skip, SourceKey, Usage};
 

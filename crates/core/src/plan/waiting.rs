@@ -6,9 +6,13 @@ use std::collections::BTreeSet;
 
 use crate::{EdgeRecord, EdgeRecords, EdgeState, TableName};
 
+/// Whether a table that Snowflake does not know is only waiting for Fivetran to create it. A schema is visible if the role
+/// sees another of its tables.
+pub fn is_waiting(has_resolved: bool, is_schema_visible: bool, has_never_synced: bool) -> bool {
+    !has_resolved && (is_schema_visible || has_never_synced)
+}
+
 /// Returns the unresolved records that are waiting and not yet marked so, with the mark.
-///
-/// A table is waiting if it has never resolved while another of its schema does, or if its connection has never synced.
 pub fn newly_waiting(records: &EdgeRecords, has_never_synced: bool) -> Vec<EdgeRecord> {
     let unknown: Vec<&EdgeRecord> = records
         .values()
@@ -27,7 +31,8 @@ pub fn newly_waiting(records: &EdgeRecords, has_never_synced: bool) -> Vec<EdgeR
     let is_waiting = |record: &&EdgeRecord| {
         let has_visible_schema =
             target_schema(record).is_some_and(|schema| visible_schemas.contains(&schema));
-        !resolved_targets.contains(&record.edge.target) && (has_never_synced || has_visible_schema)
+        let has_resolved = resolved_targets.contains(&record.edge.target);
+        is_waiting(has_resolved, has_visible_schema, has_never_synced)
     };
     let mark = |record: &EdgeRecord| {
         let mut record = EdgeRecord {
