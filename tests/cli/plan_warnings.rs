@@ -143,6 +143,11 @@ fn only_a_private_address_behind_different_routes_may_be_shared_wrongly() {
         (
             behind("eu.example", 22, "10.0.0.5"),
             behind("us.example", 22, "10.0.0.5"),
+            false,
+        ),
+        (
+            behind("eu.example", 22, "10.0.0.5"),
+            behind("eu.example", 23, "10.0.0.5"),
             true,
         ),
         (
@@ -193,8 +198,8 @@ fn the_printed_rules_can_be_pasted_and_settle_every_warning() {
     };
     scenario.fivetran.state().add_group(lake);
     for connection in [
-        database("eu", behind("eu.example", 22, "10.0.0.5")),
-        database("us", behind("us.example", 22, "10.0.0.5")),
+        database("eu", behind("eu.example", 22, "db.internal")),
+        database("us", behind("us.example", 22, "db.internal")),
         database("hidden", json!({"host": "******"})),
         database("linked", endpoint),
         database("local", json!({"host": "localhost", "database": "app"})),
@@ -213,4 +218,36 @@ fn the_printed_rules_can_be_pasted_and_settle_every_warning() {
     plan.prints("from postgres://eu_db.eu:5432")
         .prints("from postgres://us_db.us:5432")
         .prints("DATABASE.WET_DB_PUBLIC.ORDERS");
+}
+
+#[test]
+fn the_summary_has_a_rule_to_edit_for_each_server_once() {
+    let scenario = Scenario::sample();
+    for id in ["one", "two"] {
+        let config = json!({"host": "replica.example.com", "database": id});
+        scenario.fivetran.state().add(database(id, config));
+    }
+    let summary = scenario.run("plan --summary --format json").exits(0).json();
+    let rules = summary["rules"].as_str().unwrap();
+    scenario.run("plan --summary").prints(rules);
+    let lines = rules
+        .lines()
+        .filter(|line| line.contains("replica.example"));
+    assert_eq!(lines.count(), 1, "{rules}");
+
+    scenario.file("as_printed.toml", rules);
+    let unedited = scenario.run("plan --lineage-rules as_printed.toml");
+    assert_eq!(unedited.exits(0).stdout, scenario.run("plan").stdout);
+
+    let edited = rules.replace("= \"postgres://replica", "= \"postgres://primary");
+    scenario.file("edited.toml", &edited);
+    let plan = scenario.run("plan --lineage-rules edited.toml").exits(0);
+    assert_eq!(plan.stdout.matches("postgres://primary.").count(), 2);
+    assert!(!plan.stdout.contains("replica"));
+
+    let moved = warnings(&scenario, &edited.replace("//replica", "//old"), &[]);
+    assert_eq!(
+        moved[0]["subjects"],
+        json!(["postgres://old.example.com:5432"])
+    );
 }

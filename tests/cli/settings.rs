@@ -1,4 +1,5 @@
 use simulator::aws::{DeployedFunction, Stack};
+use simulator::sample;
 
 use crate::scenario::Scenario;
 
@@ -33,21 +34,44 @@ fn deployed() -> Scenario {
 
 #[test]
 fn a_flag_beats_the_env_file_which_beats_the_environment() {
-    let scenario = Scenario::sample().with("SNOWFLAKE_DATABASE", "from_shell");
+    let scenario = Scenario::sample()
+        .with("CONNECTOR_ID", sample::POSTGRES_ID)
+        .with("SNOWFLAKE_DATABASE", "from_shell");
     scenario.file(
         "settings.env",
-        "SNOWFLAKE_DATABASE=from_file\nSNOWFLAKE_ACOUNT=x\nEDITOR=vi",
+        "SNOWFLAKE_DATABASE=from_file\nSNOWFLAKE_ROLE=x\nEDITOR=vi",
     );
     scenario.run("plan store").exits(0).prints("FROM_SHELL.");
     scenario
         .run("--env-file settings.env plan store")
         .exits(0)
         .prints("FROM_FILE.")
-        .complains("SNOWFLAKE_ACOUNT");
+        .complains("SNOWFLAKE_ROLE");
     scenario
         .run("plan store --env-file settings.env --snowflake-database from_flag")
         .exits(0)
         .prints("FROM_FLAG.");
+}
+
+#[test]
+fn another_tools_database_moves_no_edge() {
+    let scenario = Scenario::sample().with("SNOWFLAKE_DATABASE", "DEV");
+    scenario
+        .run("plan store")
+        .exits(0)
+        .prints("RAW.STORE_PUBLIC")
+        .complains("is ignored");
+    scenario
+        .run("plan store --snowflake-database dev")
+        .exits(2)
+        .complains("[groups.ID]");
+}
+
+#[test]
+fn a_name_cannot_start_a_line_of_an_error() {
+    let ran = Scenario::sample().run_with(&["plan", "--env-file", "a\n::error::x"], "");
+    let said = ran.exits(2).complains(r"a\n::error::x").stderr;
+    assert_eq!(said.lines().count(), 1);
 }
 
 #[test]
@@ -76,17 +100,32 @@ fn files_as_people_save_them_give_the_same_plan_or_the_cause() {
         clean.stdout
     );
 
+    let utf_16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    scenario.file("wide.toml", utf_16(&format!("\u{feff}{RULES}")));
     scenario.file(
         "wide.env",
-        "\u{feff}A=1"
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect::<Vec<_>>(),
+        utf_16("\u{feff}COLUMN_LINEAGE=true\r\nLINEAGE_RULES=wide.toml"),
     );
+    scenario.file("accent.toml", [b"# caf\xe9\n", RULES.as_bytes()].concat());
+    scenario.file(
+        "accent.env",
+        b"# caf\xe9\nCOLUMN_LINEAGE=true\nLINEAGE_RULES=accent.toml",
+    );
+    for file in ["wide.env", "accent.env"] {
+        let ran = scenario.run(&format!("plan --env-file {file}"));
+        assert_eq!(ran.exits(0).stdout, clean.stdout);
+    }
+    scenario.file("unmarked.env", utf_16("PRUNE=false"));
     scenario
-        .run("plan --env-file wide.env")
+        .run("plan --env-file unmarked.env")
         .exits(2)
         .complains("save it as UTF-8");
+    scenario.file("name.toml", b"[exclude]\ntables = ['caf\xe9']");
+    scenario
+        .run("plan --lineage-rules name.toml")
+        .exits(2)
+        .complains("line 2")
+        .complains("save the file as UTF-8");
     scenario
         .run("plan --env-file absent.env")
         .exits(2)
@@ -117,13 +156,13 @@ fn a_stack_gives_the_workers_names_whatever_the_laptop_has() {
 fn a_departure_from_the_stack_can_be_previewed_but_not_written() {
     let scenario = deployed();
     scenario
-        .run("--stack lineage plan store --snowflake-database other")
+        .run("--stack lineage plan store --column-lineage true")
         .exits(0)
-        .prints("OTHER.STORE_PUBLIC");
+        .prints("(5 columns)");
     scenario
-        .run("--stack lineage sync --snowflake-database other")
+        .run("--stack lineage sync --column-lineage true")
         .exits(2)
-        .complains("--snowflake-database differs");
+        .complains("--column-lineage differs");
     scenario
         .run("--stack lineage sync --concurrency 1")
         .exits(0);

@@ -90,12 +90,29 @@ fn a_change_of_method_drops_the_other_ones_keys() {
         .exits(0)
         .prints("by key-pair, as FIVETRAN_LINEAGE");
     assert_eq!(keys(&scenario), ["SNOWFLAKE_PRIVATE_KEY", "SNOWFLAKE_USER"]);
-    setup(&scenario, "").exits(0);
+    setup(&scenario, "--snowflake-auth token").exits(0);
     assert_eq!(stored(&scenario), by_token());
     setup(&scenario, "--snowflake-auth workload-identity")
         .exits(0)
         .complains("SNOWFLAKE_TOKEN is not stored");
     assert!(keys(&scenario).is_empty());
+}
+
+#[test]
+fn what_is_in_the_shell_for_other_tools_replaces_nothing_that_is_stored() {
+    let scenario = with_secret(None).with("SNOWFLAKE_USER", "DBT_PROD");
+    setup(&scenario, "--private-key key.p8").exits(0);
+    let mut expected = stored(&scenario);
+    assert_eq!(expected["SNOWFLAKE_USER"], "FIVETRAN_LINEAGE");
+    let scenario = scenario.with("SNOWFLAKE_AUTH", "token");
+    setup(&scenario, "").exits(0).complains("--snowflake-auth");
+    assert_eq!(stored(&scenario), expected);
+
+    let scenario = scenario.with("SNOWFLAKE_PRIVATE_KEY", "a person's own");
+    scenario.file("new.env", "FIVETRAN_API_KEY=new");
+    setup(&scenario, "--env-file new.env").exits(0);
+    expected["FIVETRAN_API_KEY"] = json!("new");
+    assert_eq!(stored(&scenario), expected);
 }
 
 #[test]

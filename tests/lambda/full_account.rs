@@ -97,7 +97,9 @@ fn a_new_database_must_resolve_before_a_full_budget_gives_up_the_old_edges() {
     let s = Scenario::queued_on_stand_in(depot(numbered(20)))
         .with("EDGE_BUDGET", 20)
         .synced();
-    let s = s.with("SNOWFLAKE_DATABASE", "LAKE");
+    let s = s
+        .with("CONNECTOR_ID", ID)
+        .with("SNOWFLAKE_DATABASE", "LAKE");
     let unknown = Fault::Reply(refusal(400, "394919", "Unknown"));
     s.snowflake
         .set_fault(move |call| call.text().contains("LAKE.").then(|| unknown.clone()));

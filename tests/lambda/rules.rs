@@ -112,6 +112,7 @@ fn a_groups_rule_makes_a_data_lake_count_but_not_another_account() {
                  groups.sister.database = 'RAW'";
     let s = Scenario::inline(depot(NONE))
         .with("LINEAGE_RULES", rules)
+        .with("CONNECTOR_ID", ID)
         .with("SNOWFLAKE_DATABASE", "ELSEWHERE");
     let lake = |id| Group {
         service: Some("managed_data_lake".into()),

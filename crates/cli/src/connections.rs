@@ -112,7 +112,7 @@ fn names(states: &BTreeMap<String, ConnectionState>) -> BTreeMap<String, String>
         .collect()
 }
 
-fn find<'a>(
+pub fn find<'a>(
     all: &'a [Chosen],
     typed: &str,
     place: &str,

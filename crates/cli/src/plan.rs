@@ -9,7 +9,7 @@ use super::{CliError, Context, Result, Verdict, diagnostics};
 pub struct Arguments {
     #[command(flatten)]
     named: Named,
-    /// Give one row for each connection; with --format mermaid, draw sources to schemas
+    /// Give one row for each connection, and rules to edit for the servers' names; with --format mermaid, draw sources to schemas
     #[arg(long)]
     summary: bool,
     #[arg(long, value_enum, default_value_t)]
@@ -46,10 +46,15 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
         diagnostics::check_rules(&choice.listed, is_chosen, fivetran, settings, context);
     report.warnings = diagnostics::doubtful_names(&report.sources, &settings.rules);
     report.warnings.extend(about_rules.await);
+    if arguments.named.connections.is_empty() && !report.has_failures() {
+        let unmatched = diagnostics::unmatched_servers(&report.sources, &settings.rules);
+        report.warnings.extend(unmatched);
+    }
 
     if arguments.summary {
         let group_names = diagnostics::group_names(fivetran, context).await;
-        report.print_summary(&choice.listed, &group_names)?;
+        let rules = diagnostics::server_rules(&report.sources, &settings.rules);
+        report.print_summary(&choice.listed, &group_names, &rules)?;
     } else {
         report.print()?;
     }

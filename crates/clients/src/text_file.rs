@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+pub const MIB: u64 = 1 << 20;
+
 /// Reads UTF-8, or what a byte-order mark announces. A file of more than `max_bytes` is refused.
 pub fn read(path: &Path, max_bytes: u64) -> io::Result<String> {
     read_from(File::open(path)?, max_bytes)
@@ -16,7 +18,10 @@ pub fn read_from(source: impl Read, max_bytes: u64) -> io::Result<String> {
     if bytes.len() as u64 > max_bytes {
         return Err(io::Error::new(
             io::ErrorKind::FileTooLarge,
-            format!("it has more than {max_bytes} bytes; check that it is the right file"),
+            format!(
+                "it is over {} MiB; check that it is the right file",
+                max_bytes.div_ceil(MIB)
+            ),
         ));
     }
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);

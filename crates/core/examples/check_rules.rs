@@ -21,6 +21,7 @@ fn main() -> ExitCode {
 }
 
 fn check(path: &Path) -> Result<(), Box<dyn Error>> {
-    Rules::parse(&std::fs::read_to_string(path)?)?;
+    // The Lambda decodes it so too. Its own function is in a crate that takes minutes to build.
+    Rules::parse(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)?;
     Ok(())
 }

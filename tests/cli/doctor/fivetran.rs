@@ -59,7 +59,7 @@ fn destinations_that_are_elsewhere_assumed_or_unreadable() {
         config: json!({}),
         ..by_locator.clone()
     });
-    doctor(&scenario).fails("destinations", &["SNOWFLAKE_DATABASE"]);
+    doctor(&scenario).fails("destinations", &["[groups.ID]"]);
     load_into(Group {
         service: None,
         ..by_locator

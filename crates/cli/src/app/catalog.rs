@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use fivetran_lineage_clients::config::values;
 use fivetran_lineage_clients::deadline::Deadline;
 use fivetran_lineage_clients::error;
 use fivetran_lineage_clients::snowflake::Snowflake;
 use fivetran_lineage_clients::snowflake::sql::QueryError;
+use fivetran_lineage_clients::text_file;
 use fivetran_lineage_core::{TableName, identifier};
 use fivetran_lineage_nextjs::Lookup;
 use futures_util::{StreamExt, stream};
@@ -27,7 +27,7 @@ impl TryFrom<String> for Key {
 }
 
 pub fn from_file(path: &Path) -> Result<Lookup, String> {
-    let text = values::text_file(path)
+    let text = text_file::read(path, 256 * text_file::MIB)
         .map_err(|cause| format!("the catalog {}: {cause}", path.display()))?;
     parse(&text).map_err(|error| {
         format!(

@@ -2,6 +2,7 @@
 
 mod connection_rules;
 mod names;
+mod servers;
 mod table_rules;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use fivetran_lineage_core::fivetran::Connection;
 pub use names::{MappedSource, doubtful_names};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+pub use servers::{server_rules, unmatched_servers};
 
 use crate::Context;
 use crate::connections::title;
@@ -21,10 +23,10 @@ use crate::output::text::{WARNING, abridged, counted, paint, safe};
 pub struct Warning {
     pub kind: WarningKind,
     pub message: String,
-    /// These are the connections concerned, or the rule's text as it was typed.
+    /// The connections concerned, or the rule's text as it was typed.
     pub subjects: Vec<String>,
     pub remedy: String,
-    /// This is TOML to paste into the rules.
+    /// TOML to paste into the rules.
     pub rule: Option<String>,
 }
 

@@ -22,7 +22,7 @@ const PRIVATE_DOMAINS: [&str; 7] = [
 /// What these warnings need of one connection's mapping.
 pub struct MappedSource {
     id: String,
-    name: String,
+    pub(super) name: String,
     origin: NameOrigin,
 }
 
@@ -39,6 +39,14 @@ impl MappedSource {
             },
         }
     }
+
+    /// Returns the namespace at which Fivetran reaches the source, if that is what names it.
+    pub(super) fn server(&self) -> Option<&str> {
+        match &self.origin {
+            NameOrigin::Server { namespace, .. } => Some(namespace),
+            _ => None,
+        }
+    }
 }
 
 /// Gives one warning for each node that may be shared wrongly, and one for each kind of stand-in name.
@@ -46,7 +54,10 @@ pub fn doubtful_names(sources: &[MappedSource], rules: &Rules) -> Vec<Warning> {
     let mut stand_ins = BTreeMap::<&str, Vec<_>>::new();
     let mut by_node = BTreeMap::<_, Vec<_>>::new();
     for source in sources {
-        if let Some((cause, lines)) = stand_in(&source.origin) {
+        let is_renamed = source.server().is_some_and(|server| {
+            (rules.namespace_of_server(server)).is_some_and(|ruled| ruled != server)
+        });
+        if let Some((cause, lines)) = stand_in(&source.origin).filter(|_| !is_renamed) {
             stand_ins.entry(cause).or_default().push((source, lines));
         } else if let NameOrigin::Server {
             namespace,
@@ -179,9 +190,14 @@ impl<'a> Address<'a> {
         Self { scheme, host, port }
     }
 
-    /// Two SSH ports of one public host may lead to two machines, whose loopbacks then get the same name.
+    /// Two SSH ports of one public host may lead to two machines, whose addresses then get the same name.
     fn is_shared_by_tunnels(&self, routes: &BTreeSet<&Route>) -> bool {
-        let is_own = |route: &&&Route| matches!(route, Route::Tunnel(ssh) if Address::of(ssh).host == self.host);
+        let gate = self
+            .host
+            .split_once(".via.")
+            .map_or(self.host, |(_, gate)| gate);
+        let is_own =
+            |route: &&&Route| matches!(route, Route::Tunnel(ssh) if Address::of(ssh).host == gate);
         routes.iter().filter(is_own).count() > 1
     }
 

@@ -147,6 +147,6 @@ fn describe(groups: &[Group], report: &mut DoctorReport) {
                 "these groups are assumed to load into this account, as neither their hosts nor Snowflake tell",
             )
             .subjects(assumed)
-            .remedy("exclude in LINEAGE_RULES any that does not");
+            .remedy("put this account's locator into `account.aliases` in LINEAGE_RULES, or exclude any group that does not");
     }
 }

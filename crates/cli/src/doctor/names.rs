@@ -34,7 +34,8 @@ pub fn check_sources(loaded: &Loaded, settings: &Settings, report: &mut DoctorRe
         .iter()
         .map(|connection| MappedSource::of(&connection.id, &connection.desired));
     let sources: Vec<_> = sources.collect();
-    let warnings = diagnostics::doubtful_names(&sources, &settings.rules);
+    let mut warnings = diagnostics::doubtful_names(&sources, &settings.rules);
+    warnings.extend(diagnostics::unmatched_servers(&sources, &settings.rules));
     if warnings.is_empty() && !sources.is_empty() {
         report.pass(
             Check::Names,

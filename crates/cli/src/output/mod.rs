@@ -62,6 +62,7 @@ pub fn print_to_stderr(text: &str) {
     let _ = BARS.suspend(|| anstream::stderr().write_all(text.as_bytes()));
 }
 
+/// Writes one line, so that no name in it can start another, where a CI runner would obey `::`.
 /// A warning that has been shown already is dropped.
 pub fn log_to_stderr(level: Level, message: &str) {
     if level == Level::WARN {
@@ -77,8 +78,7 @@ pub fn log_to_stderr(level: Level, message: &str) {
         Level::WARN => paint(WARNING, "warning:"),
         _ => format!("{}:", level.as_str().to_lowercase()),
     };
-    let lines: Vec<_> = message.lines().map(safe).collect();
-    print_to_stderr(&format!("{label} {}\n", lines.join("\n  ")));
+    print_to_stderr(&format!("{label} {}\n", safe(message)));
 }
 
 pub fn log(level: Level, mut fields: Fields) {

@@ -57,6 +57,7 @@ struct SummaryReport<'a> {
     connections: &'a [SummaryRow<'a>],
     budget: Budget,
     warnings: &'a [Warning],
+    rules: &'a str,
 }
 
 impl PlanReport {
@@ -170,6 +171,7 @@ impl PlanReport {
         &self,
         listed: &[Connection],
         group_names: &BTreeMap<String, String>,
+        rules: &str,
     ) -> Result<()> {
         let by_id: BTreeMap<_, _> = listed.iter().map(|listed| (&listed.id, listed)).collect();
         let rows: Vec<SummaryRow> = (self.connections.iter().zip(&self.flows))
@@ -183,6 +185,7 @@ impl PlanReport {
                 connections: &rows,
                 budget: self.budget,
                 warnings: &self.warnings,
+                rules,
             }),
             PlanFormat::Mermaid => {
                 let (chart, loss) = summary::chart(&rows);
@@ -193,7 +196,12 @@ impl PlanReport {
             }
             PlanFormat::Table | PlanFormat::Events => {
                 let table = summary::table(&rows);
-                output::print(&format!("{table}\n{}{}", self.remarks(), self.totals()))
+                let gap = if rules.is_empty() { "" } else { "\n" };
+                output::print(&format!(
+                    "{table}\n{rules}{gap}{}{}",
+                    self.remarks(),
+                    self.totals()
+                ))
             }
         }
     }

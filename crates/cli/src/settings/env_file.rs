@@ -5,86 +5,130 @@
 
 use std::path::Path;
 
-use fivetran_lineage_clients::config::{NAMES, values};
+use fivetran_lineage_clients::config::NAMES;
+use fivetran_lineage_clients::text_file::{self, MIB};
 use tracing::Level;
 
 use crate::{CliError, Result, output};
 
-const MAX_BYTES: usize = 1 << 20;
+type Parsed<T> = std::result::Result<T, String>;
 
-/// Returns the settings in the file. Other variables in it are not ours, and are passed over.
+/// Returns the file's variables. A line that is neither a setting nor a slip for one is another tool's.
 pub fn read(path: &Path) -> Result<Vec<(String, String)>> {
-    let refusal =
-        |cause: String| CliError::Misuse(format!("--env-file {}: {cause}", path.display()));
-    let text = values::text_file_within(path, MAX_BYTES).map_err(refusal)?;
-    let pairs = parse(&text).map_err(refusal)?;
-    for (name, _) in pairs
-        .iter()
-        .filter(|(name, _)| NAMES.iter().all(|(known, _)| known != name))
-    {
-        if ["SNOWFLAKE_", "FIVETRAN_", "AWS_"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
-        {
-            let remedy = if name.starts_with("AWS_") {
-                "export it instead"
-            } else {
-                "check its spelling"
-            };
-            output::log_to_stderr(
-                Level::WARN,
-                &format!(
-                    "{name} in {} is not a setting, and is ignored; {remedy}",
-                    path.display()
-                ),
-            );
-        }
+    let pairs = text_file::read(path, MIB)
+        .map_err(|cause| cause.to_string())
+        .and_then(|text| parse(&text))
+        .map_err(|cause| CliError::Misuse(format!("--env-file {}: {cause}", path.display())))?;
+    for (name, _) in pairs.iter().filter(|(name, _)| !is_setting(name)) {
+        let remedy = match name.split_once('_') {
+            Some(("AWS", _)) => "export it instead",
+            Some(("SNOWFLAKE" | "FIVETRAN", _)) => "check its spelling",
+            _ => continue,
+        };
+        let file = path.display();
+        let warning = format!("{name} in {file} is not a setting, and is ignored; {remedy}");
+        output::log_to_stderr(Level::WARN, &warning);
     }
     Ok(pairs)
 }
 
-fn parse(text: &str) -> std::result::Result<Vec<(String, String)>, String> {
+fn is_setting(name: &str) -> bool {
+    NAMES.iter().any(|(known, _)| *known == name)
+}
+
+/// Returns the setting that the name is, or is one slip from. Lambda sets `_HANDLER`, so nobody mistypes it.
+fn setting_meant(name: &str) -> Option<&'static str> {
+    let name = name.to_ascii_uppercase().replace('-', "_");
+    let mut known = NAMES.iter().map(|(known, _)| *known);
+    let is_near = |known: &str| {
+        known.len().abs_diff(name.len()) <= 1 && strsim::osa_distance(known, &name) <= 1
+    };
+    known.find(|known| *known != "_HANDLER" && is_near(known))
+}
+
+fn parse(text: &str) -> Parsed<Vec<(String, String)>> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut pairs = Vec::new();
-    let mut rest = text.as_str();
-    loop {
-        rest = rest.trim_start();
-        let at = |cause: &str| {
-            format!(
-                "line {}: {cause}",
-                text[..text.len() - rest.len()].matches('\n').count() + 1
-            )
-        };
+    let mut rest = text.trim_start();
+    while !rest.is_empty() {
         let (line, next_line) = rest.split_once('\n').unwrap_or((rest, ""));
-        if line.is_empty() {
-            return Ok(pairs);
-        }
-        if line.starts_with('#') {
-            rest = next_line;
-            continue;
-        }
-        let (left, right) = line
-            .split_once('=')
-            .ok_or_else(|| at("expected NAME=value; quote a value of several lines"))?;
-        let name = match left.split_whitespace().collect::<Vec<_>>()[..] {
-            [name] | ["export", name]
-                if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') =>
-            {
-                name
-            }
-            _ => return Err(at("a name has only letters, digits and underscores")),
+        let (left, _) = line.split_once('=').unwrap_or((line, ""));
+        // This also finds a setting in another shell's form, such as `$env:NAME=` or `NAME: value`.
+        let meant = left
+            .split([' ', '\t', '\u{a0}', ':', '"'])
+            .filter(|word| !word.is_empty())
+            .take(2)
+            .find_map(setting_meant);
+        let read = match meant {
+            _ if line.starts_with('#') => Ok(next_line),
+            Some(setting) => assignment(rest).and_then(|(name, value, after)| {
+                check(setting, &name, &value, after)?;
+                pairs.push((name, value));
+                Ok(after)
+            }),
+            None => Ok(assignment(rest).map_or(next_line, |(name, value, after)| {
+                pairs.push((name, value));
+                after
+            })),
         };
-        let from_value = &rest[line.len() - right.trim_start().len()..];
-        let (value, after) = match right.trim_start().chars().next() {
-            Some(quote @ ('"' | '\'')) => quoted(&from_value[1..], quote).map_err(at)?,
-            Some('“' | '”' | '‘' | '’') => {
-                return Err(at("the value is in typographic quotes; use straight ones"));
-            }
-            _ => (without_comment(right).trim().to_owned(), next_line),
-        };
-        pairs.push((name.to_ascii_uppercase(), value));
-        rest = after;
+        rest = read.map(str::trim_start).map_err(|cause| {
+            let number = text[..text.len() - rest.len()].matches('\n').count() + 1;
+            format!("line {number}: {cause}")
+        })?;
     }
+    Ok(pairs)
+}
+
+fn check(setting: &str, name: &str, value: &str, after: &str) -> Parsed<()> {
+    if name != setting {
+        return Err(format!("{name} is not a setting; did you mean {setting}?"));
+    }
+    // The rest of such a value would pass for other tools' lines, and the rules would lose their exclusions.
+    let is_cut_key = value.starts_with("-----BEGIN") && !value.contains("-----END");
+    let is_cut_toml = name == "LINEAGE_RULES"
+        && (value.starts_with('[') && !value.contains('=') || starts_with_toml(after));
+    if is_cut_key || is_cut_toml {
+        return Err("quote a value of several lines".into());
+    }
+    Ok(text_file::check_decoded(value)?)
+}
+
+fn starts_with_toml(text: &str) -> bool {
+    let sections = [
+        "account",
+        "connections",
+        "exclude",
+        "groups",
+        "include",
+        "servers",
+    ];
+    let start = text.trim_start().trim_start_matches('[');
+    start
+        .split_once(['.', ']'])
+        .is_some_and(|(word, _)| sections.contains(&word))
+}
+
+/// Reads `NAME=value` from the start of the text, and returns what follows it too.
+fn assignment(text: &str) -> Parsed<(String, String, &str)> {
+    let (line, next_line) = text.split_once('\n').unwrap_or((text, ""));
+    let (left, right) = line.split_once('=').ok_or("expected NAME=value")?;
+    let name = match left.split_whitespace().collect::<Vec<_>>()[..] {
+        [name] | ["export", name]
+            if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') =>
+        {
+            name
+        }
+        _ => return Err("a name has only letters, digits and underscores".into()),
+    };
+    let from_value = &text[line.len() - right.trim_start().len()..];
+    let (value, after) = match right.trim_start().chars().next() {
+        Some(quote @ ('"' | '\'')) => quoted(&from_value[1..], quote)?,
+        Some('“' | '”' | '‘' | '’') => {
+            return Err("the value is in typographic quotes; use straight ones".into());
+        }
+        _ => (without_comment(right).trim().to_owned(), next_line),
+    };
+    Ok((name.to_ascii_uppercase(), value, after))
 }
 
 /// Returns the value up to its closing quote, and what follows that line. Only `\"` and `\\` are escapes, in double quotes.
@@ -152,13 +196,36 @@ mod tests {
     }
 
     #[test]
+    fn other_tools_lines_are_passed_over() {
+        let text = "set -a\nspring.url=x\nX='it's'\n# caf\u{fffd}\n[section]\nY=\"open\nPRUNE=no\nsource x";
+        assert_eq!(parse(text), Ok(vec![("PRUNE".into(), "no".into())]));
+    }
+
+    #[test]
     fn an_error_names_the_line_and_never_quotes_it() {
         for (text, cause) in [
-            ("A=1\n\nhunter2", "line 3: expected NAME=value"),
-            ("A=1\nB=\"hunter2", "line 2: a quote is never closed"),
-            ("A='x' hunter2", "line 1: there is text after"),
-            ("A=“hunter2”", "line 1: the value is in typographic quotes"),
-            ("hunter2/x=", "line 1: a name has only"),
+            ("A=1\n\nPRUNE: hunter2", "line 3: expected NAME=value"),
+            ("A=1\nPRUNE=\"hunter2", "line 2: a quote is never closed"),
+            ("PRUNE='x' hunter2", "line 1: there is text after"),
+            ("PRUNE=“hunter2”", "line 1: the value is in typographic"),
+            ("$env:PRUNE=hunter2", "line 1: a name has only"),
+            ("PRUNE=hunter2\u{fffd}", "line 1: it has a byte"),
+            (
+                "EDGE_BUGDET=hunter2",
+                "line 1: EDGE_BUGDET is not a setting; did you mean EDGE_BUDGET?",
+            ),
+            (
+                "LINEAGE_RULES=[exclude]\ntables = ['hunter2']",
+                "line 1: quote a value",
+            ),
+            (
+                "LINEAGE_RULES=\n[exclude]\ntables = ['hunter2']",
+                "line 1: quote a value",
+            ),
+            (
+                "SNOWFLAKE_PRIVATE_KEY=-----BEGIN\nhunter2",
+                "line 1: quote a value",
+            ),
         ] {
             let error = parse(text).unwrap_err();
             assert!(

@@ -49,9 +49,12 @@ fn groups(subcommand: &str) -> Option<&'static [Group]> {
         "verify" | "remove" => &[FIVETRAN, SNOWFLAKE, TARGETS, SOURCES, LEDGER, CONCURRENCY],
         "status" => &[LEDGER, BUDGETS, &["QUEUE_URL"]],
         "explain" => &[FIVETRAN, SNOWFLAKE, TARGETS, SOURCES, LEDGER, BUDGETS],
-        "check" | "streams check" => &[FIVETRAN, SNOWFLAKE, SQL, TARGETS],
-        "inventory" => &[FIVETRAN, TARGETS, SOURCES],
-        "impact" | "live-check" => &[SNOWFLAKE, SQL],
+        "check" | "snapshot" | "stale" | "unused" | "map" | "streams check" => {
+            &[FIVETRAN, SNOWFLAKE, SQL, TARGETS]
+        }
+        "inventory" => &[FIVETRAN, SNOWFLAKE, SQL, TARGETS, SOURCES],
+        "impact" => &[FIVETRAN, SNOWFLAKE, SQL, TARGETS],
+        "live-check" => &[SNOWFLAKE, SQL],
         "app plan" => &[SNOWFLAKE, SQL, LEDGER, BUDGETS, RESENDS],
         "app sync" => &[SNOWFLAKE, SQL, LEDGER, BUDGETS, RESENDS, CONCURRENCY],
         "streams sql" => &[FIVETRAN, TARGETS, SQL],

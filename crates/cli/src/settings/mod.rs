@@ -8,13 +8,15 @@ mod stack;
 use std::path::PathBuf;
 
 use fivetran_lineage_clients::aws::{Aws, Credentials};
-use fivetran_lineage_clients::config::{NAMES, Variables};
+use fivetran_lineage_clients::config::{NAMES, Variables, values};
 use flags::Flags;
 pub use help::hide_unused_settings;
 pub use stack::Stack;
 use tracing::Level;
 
 use super::{Result, output};
+
+const TARGET: &str = "SNOWFLAKE_DATABASE";
 
 /// How a vendor is reached and signed in to may differ between a laptop and the stack, as may `Credentials::KEYS`.
 /// The other settings decide which edges there are, and what they are called.
@@ -69,6 +71,7 @@ impl Sources {
         let mut stack_overrides = Vec::new();
         if let Some(stack) = &stack {
             adopt(&mut variables, &stack.variables);
+            variables.rules.clone_from(&stack.variables.rules);
             for (name, value) in &self.flags.0 {
                 if !is_local(name) && variables.get(name).unwrap_or("") != value.trim() {
                     stack_overrides.push(format!("--{}", flags::long(name)));
@@ -79,6 +82,9 @@ impl Sources {
             variables.set(name, value);
             flags.set(name, value);
         }
+        if stack.is_none() && flags.get(TARGET).is_none() {
+            ignore_another_tools_database(&mut variables);
+        }
         Ok(Gathered {
             flags,
             env_file,
@@ -86,6 +92,20 @@ impl Sources {
             stack,
             stack_overrides,
         })
+    }
+}
+
+/// dbt and many apps read a variable of this name. It is ours only beside exactly one `CONNECTOR_ID`.
+fn ignore_another_tools_database(variables: &mut Variables) {
+    let ids = variables.get("CONNECTOR_ID").map(values::ids);
+    let is_ours = matches!(ids, Some(Ok(ids)) if ids.len() == 1);
+    if !is_ours && variables.get(TARGET).is_some() {
+        variables.set(TARGET, "");
+        output::log_to_stderr(
+            Level::WARN,
+            "SNOWFLAKE_DATABASE is ignored without exactly one CONNECTOR_ID; to name a target's database, set \
+             `database` under [groups.ID] in LINEAGE_RULES",
+        );
     }
 }
 

@@ -1,21 +1,23 @@
 //! The settings of a deployed stack: its function's own environment, and the rules packed in its code.
 
 use std::collections::BTreeMap;
-use std::io::{Cursor, Read};
+use std::io::Cursor;
 use std::time::Duration;
 
 use fivetran_lineage_clients::aws::{Aws, sdk_error};
-use fivetran_lineage_clients::config::{Variables, values};
+use fivetran_lineage_clients::config::Variables;
+use fivetran_lineage_clients::config::values::RulesSource;
 use fivetran_lineage_clients::deadline::Deadline;
 use fivetran_lineage_clients::http::{
     Authorization, Http, Request, RetryPolicy, Throttle, is_safe,
 };
+use fivetran_lineage_clients::text_file;
+use fivetran_lineage_core::Rules;
 
 use crate::{CliError, Result};
 
 /// Lambda takes no larger zip.
 const MAX_CODE_BYTES: usize = 50 << 20;
-const MAX_RULES_BYTES: u64 = 1 << 20;
 const DOWNLOAD_TIME: Duration = Duration::from_secs(120);
 
 pub struct Stack {
@@ -38,21 +40,14 @@ impl Stack {
         if let Some(id) = outputs.get("WebhookSecretId") {
             variables.set("WEBHOOK_SECRET_ID", id);
         }
-        if let Some(path) = variables
-            .get("LINEAGE_RULES")
-            .filter(|value| !values::is_toml(value))
-        {
-            let mut rules = packed_file(&code_location, path).await.map_err(|cause| {
+        if let Some(RulesSource::File(path)) = &variables.rules {
+            let text = packed_file(&code_location, path).await.map_err(|cause| {
                 CliError::Failure(format!(
                     "cannot read the rules {path} from the code of the stack {name}: {cause}"
                 ))
             })?;
-            let text = rules.trim();
-            if !text.is_empty() && !values::is_toml(text) {
-                // Without a second line, the setting would be read as the path of a local file.
-                rules.push_str("\n# from the stack");
-            }
-            variables.set("LINEAGE_RULES", &rules);
+            variables.set("LINEAGE_RULES", &text);
+            variables.rules = Some(RulesSource::Text(text));
         }
         Ok(Self { variables, outputs })
     }
@@ -140,10 +135,5 @@ async fn packed_file(
         path.trim_start_matches("/var/task/")
             .trim_start_matches("./"),
     )?;
-    if file.size() > MAX_RULES_BYTES {
-        return Err("the file is over 1 MiB".into());
-    }
-    let mut text = String::new();
-    file.take(MAX_RULES_BYTES).read_to_string(&mut text)?;
-    Ok(text)
+    Ok(text_file::read_from(file, Rules::MAX_BYTES as u64)?)
 }

@@ -4,7 +4,6 @@ use std::fs;
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 
-use fivetran_lineage_clients::config::values;
 use fivetran_lineage_core::Rules;
 use zip::result::ZipResult;
 use zip::write::SimpleFileOptions;
@@ -28,8 +27,10 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { package }: Arguments, context: &Context) -> Result<Verdict> {
-    let rules = match (context.variables.get("LINEAGE_RULES"), &context.stack) {
-        (Some(value), _) => checked(value)
+    let rules = match (&context.variables.rules, &context.stack) {
+        (Some(source), _) => source
+            .read()
+            .and_then(|text| Rules::parse(&text).map(|_| text))
             .map_err(|cause| CliError::Misuse(format!("cannot use the rules: {cause}")))?,
         (None, Some(_)) => String::new(),
         (None, None) => {
@@ -48,18 +49,6 @@ pub fn run(Arguments { package }: Arguments, context: &Context) -> Result<Verdic
         .map_err(|cause| CliError::Failure(format!("cannot write {shown}: {cause}")))?;
     output::print(&format!("The rules are valid, and are now in {shown}.\n"))?;
     Ok(Verdict::Clean)
-}
-
-/// The text of the rules, which the setting holds or names.
-fn checked(value: &str) -> std::result::Result<String, String> {
-    let path = Path::new(value);
-    let text = if values::is_toml(value) && !path.is_file() {
-        value.to_owned()
-    } else {
-        values::text_file(path)?
-    };
-    Rules::parse(&text)?;
-    Ok(text)
 }
 
 fn with_rules(package: &Path, rules: &str) -> ZipResult<Vec<u8>> {

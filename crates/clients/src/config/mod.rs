@@ -13,6 +13,7 @@ use fivetran_lineage_core::{Account, Mapping, Rules};
 pub use names::{NAMES, Variables};
 use secrecy::SecretString;
 use url::Url;
+use values::RulesSource;
 
 use crate::aws::Credentials;
 use crate::error::{ErrorKind, Result};
@@ -31,7 +32,7 @@ pub struct Settings {
     pub credentials: Credentials,
     pub sign_in_method: Option<SignInMethod>,
     pub warehouse: Option<String>,
-    /// This is empty if all connections are served.
+    /// Empty if all connections are served.
     pub connection_ids: Vec<String>,
     source_namespace: Option<String>,
     source_database: Option<String>,
@@ -66,7 +67,7 @@ impl Settings {
             source_namespace: text("SOURCE_DB_HOST"),
             source_database: text("SOURCE_DB_NAME"),
             target_database: parsed(variables, "SNOWFLAKE_DATABASE", values::object_name)?,
-            rules: parsed(variables, "LINEAGE_RULES", values::rules)?.unwrap_or_default(),
+            rules: rules(variables)?,
             queue_url: parsed(variables, "QUEUE_URL", values::queue_url)?,
             ledger_table: parsed(variables, "LEDGER_TABLE", values::table)?,
             concurrency: parsed(variables, "CONCURRENCY", values::concurrency)?.unwrap_or(16),
@@ -85,12 +86,16 @@ impl Settings {
             snowflake_url: parsed(variables, "SNOWFLAKE_URL", values::base_url)?,
             retry_policy: RetryPolicy::default(),
         };
-        for name in ["SOURCE_DB_HOST", "SOURCE_DB_NAME"] {
-            let one_source = "it describes one source, so CONNECTOR_ID must name exactly one connection; for several, use LINEAGE_RULES";
+        for (name, rule) in [
+            ("SOURCE_DB_HOST", "`namespace` under [connections.ID]"),
+            ("SOURCE_DB_NAME", "`database` under [connections.ID]"),
+            ("SNOWFLAKE_DATABASE", "`database` under [groups.ID]"),
+        ] {
+            let remedy = format!(
+                "it describes one connection, so CONNECTOR_ID must name exactly one; for several, set {rule} in LINEAGE_RULES"
+            );
             parsed(variables, name, |_| {
-                settings
-                    .sole_connection()
-                    .ok_or_else(|| one_source.to_owned())
+                settings.sole_connection().ok_or(remedy.clone())
             })?;
         }
         Ok(settings)
@@ -158,6 +163,22 @@ impl fmt::Display for SettingError {
 
 impl std::error::Error for SettingError {}
 
+fn rules(variables: &Variables) -> std::result::Result<Rules, SettingError> {
+    let Some(source) = &variables.rules else {
+        return Ok(Rules::default());
+    };
+    let rules = source.read().and_then(|text| Rules::parse(&text));
+    rules.map_err(|remedy| SettingError {
+        name: "LINEAGE_RULES",
+        // The text may be a secret that was given by mistake, and the error names the line.
+        value: match source {
+            RulesSource::File(path) => Some(path.clone()),
+            RulesSource::Text(_) => None,
+        },
+        remedy,
+    })
+}
+
 fn parsed<T>(
     variables: &Variables,
     name: &'static str,
@@ -166,8 +187,8 @@ fn parsed<T>(
     let Some(value) = variables.get(name) else {
         return Ok(None);
     };
-    // A URL may hold a password, and the rules' own error names the place.
-    let is_shown = !value.contains('@') && !values::is_toml(value);
+    // A URL may hold a password.
+    let is_shown = !value.contains(['@', '=']);
     parse(value).map(Some).map_err(|remedy| SettingError {
         name,
         value: is_shown.then(|| value.to_owned()),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::values::RulesSource;
+
 /// Each variable's name, with what it means.
 pub const NAMES: &[(&str, &str)] = &[
     ("SNOWFLAKE_ACCOUNT", "The Snowflake account, as ORG-ACCOUNT"),
@@ -57,7 +59,7 @@ pub const NAMES: &[(&str, &str)] = &[
     ),
     (
         "SNOWFLAKE_DATABASE",
-        "The target database, in place of the destination's",
+        "The target's database, for exactly one CONNECTOR_ID",
     ),
     (
         "LINEAGE_RULES",
@@ -100,7 +102,11 @@ pub const NAMES: &[(&str, &str)] = &[
 
 /// The values that were given, trimmed and never empty. It has no `Debug`, since some are secret.
 #[derive(Clone, Default)]
-pub struct Variables(BTreeMap<&'static str, String>);
+pub struct Variables {
+    values: BTreeMap<&'static str, String>,
+    /// It is set with `LINEAGE_RULES`, and then replaced where a path is not on this machine.
+    pub rules: Option<RulesSource>,
+}
 
 impl Variables {
     pub fn from_environment() -> Self {
@@ -119,9 +125,12 @@ impl Variables {
             return;
         };
         match value.trim() {
-            "" => self.0.remove(name),
-            value => self.0.insert(name, value.to_owned()),
+            "" => self.values.remove(name),
+            value => self.values.insert(name, value.to_owned()),
         };
+        if *name == "LINEAGE_RULES" {
+            self.rules = self.get(name).map(RulesSource::typed);
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -129,6 +138,6 @@ impl Variables {
             NAMES.iter().any(|(known, _)| *known == name),
             "{name} is missing from NAMES"
         );
-        self.0.get(name).map(String::as_str)
+        self.values.get(name).map(String::as_str)
     }
 }

@@ -52,6 +52,7 @@ fn a_bad_value_is_refused_with_its_name_and_what_is_accepted() {
         ("EDGE_BUDGET", "18,000", "digits only"),
         ("CONNECTOR_ID", ",", "separated by commas"),
         ("SOURCE_DB_NAME", "shop", "exactly one"),
+        ("SNOWFLAKE_DATABASE", "dev", "[groups.ID]"),
         ("QUEUE_URL", "https://sqs.example.com/1/standard", ".fifo"),
         ("SNOWFLAKE_URL", "http://example.com", "https"),
         ("FIVETRAN_API_URL", "http://127.0.0.1.example.com", "https"),

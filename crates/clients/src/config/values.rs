@@ -1,7 +1,5 @@
 //! The kinds of value that settings take. Each error says what is accepted.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,11 +8,10 @@ use url::Url;
 
 use crate::http::is_safe;
 use crate::snowflake::SignInMethod;
+use crate::text_file;
 
 /// With more in flight, a run could not stop within 200 calls of an outage.
 const MAX_CONCURRENCY: usize = 128;
-/// No file that the command reads comes near this. It stops a read of a device that never ends.
-const MAX_FILE_BYTES: usize = 256 << 20;
 
 type Parsed<T> = Result<T, String>;
 
@@ -117,39 +114,31 @@ pub fn table(value: &str) -> Parsed<String> {
     }
 }
 
-pub fn rules(value: &str) -> Parsed<Rules> {
-    if is_toml(value) && !Path::new(value).is_file() {
-        return Rules::parse(value);
+/// Where the rules are. The one setting holds either.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RulesSource {
+    Text(String),
+    File(String),
+}
+
+impl RulesSource {
+    pub fn typed(value: &str) -> Self {
+        let may_be_toml = value.contains(['=', '\n']) || value.starts_with(['[', '#']);
+        if may_be_toml && !Path::new(value).is_file() {
+            Self::Text(value.to_owned())
+        } else {
+            Self::File(value.to_owned())
+        }
     }
-    let text = text_file_within(Path::new(value), Rules::MAX_BYTES)
-        .map_err(|cause| format!("{cause}; give TOML text, or a path to it"))?;
-    Rules::parse(&text)
-}
 
-pub fn text_file(path: &Path) -> Parsed<String> {
-    text_file_within(path, MAX_FILE_BYTES)
-}
-
-/// Reads no further than the limit, and drops the byte-order mark that some editors put first.
-pub fn text_file_within(path: &Path, max_bytes: usize) -> Parsed<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| format!("cannot read that file ({error})"))?;
-    if bytes.len() > max_bytes {
-        return Err(format!(
-            "that file is too large, over {} MiB",
-            max_bytes >> 20
-        ));
+    pub fn read(&self) -> Parsed<String> {
+        match self {
+            Self::Text(text) => Ok(text.clone()),
+            Self::File(path) => {
+                text_file::read(path.as_ref(), Rules::MAX_BYTES as u64).map_err(|cause| {
+                    format!("cannot read that file ({cause}); give TOML text, or a path to it")
+                })
+            }
+        }
     }
-    let text = String::from_utf8(bytes)
-        .ok()
-        .filter(|text| !text.contains('\0'))
-        .ok_or("that file is not UTF-8 text, so save it as UTF-8")?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
-}
-
-/// Whether the value is the rules themselves, and not a path to them.
-pub fn is_toml(value: &str) -> bool {
-    value.contains(['=', '\n']) || value.starts_with(['[', '#'])
 }

@@ -2,7 +2,7 @@
 
 use super::harness::Harness;
 use super::script::{
-    Among, CRM, Change, History, Mishap, SHOP, Setup, Step, TWIN, Trouble, Turn, Upset, Vendor,
+    Among, Change, History, Mishap, SHOP, Setup, Step, TWIN, Trouble, Turn, Vendor,
 };
 use super::{Tally, play};
 

@@ -7,8 +7,9 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use fivetran_lineage_clients::aws::{Credentials, Fields, Secret};
-use fivetran_lineage_clients::config::{Settings, values};
+use fivetran_lineage_clients::config::{Settings, Variables, values};
 use fivetran_lineage_clients::snowflake::SignInMethod::{self, KeyPair, Token, WorkloadIdentity};
+use fivetran_lineage_clients::text_file::{self, MIB};
 use report::{SecretsReport, changes};
 use secrecy::ExposeSecret;
 use tracing::Level;
@@ -18,6 +19,7 @@ use crate::snowflake_names::PUBLISHER;
 use crate::{CliError, Context, Result, Verdict};
 
 const FIVETRAN: [&str; 2] = ["FIVETRAN_API_KEY", "FIVETRAN_API_SECRET"];
+const AUTH: &str = "SNOWFLAKE_AUTH";
 const TOKEN: &str = "SNOWFLAKE_TOKEN";
 const USER: &str = "SNOWFLAKE_USER";
 const KEY: &str = "SNOWFLAKE_PRIVATE_KEY";
@@ -27,7 +29,7 @@ const PASSPHRASE: &str = "SNOWFLAKE_PRIVATE_KEY_PASSPHRASE";
 ///
 /// They come from the environment or --env-file (FIVETRAN_API_KEY, FIVETRAN_API_SECRET, SNOWFLAKE_TOKEN,
 /// SNOWFLAKE_PRIVATE_KEY, SNOWFLAKE_PRIVATE_KEY_PASSPHRASE). What is not given keeps its stored value; on a terminal,
-/// what is still missing is asked for.
+/// what is still missing is asked for. Only --snowflake-auth, --private-key or --ask changes the sign-in method.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// For key-pair sign-in: a file with the private key, in PKCS#8
@@ -55,8 +57,8 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     })?;
     let secret = Secret::new(&context.aws, id).await;
     let before = read(&secret, &settings, arguments.overwrite).await?;
-    let given = arguments.given(&settings)?;
-    let method = arguments.method(&given, &before, &settings)?;
+    let given = arguments.given(&before, context)?;
+    let method = arguments.method(&given, &before, &settings, context)?;
 
     let mut fields = merge(&before, &given, method, context);
     if method == KeyPair && fields.get(KEY).is_some() {
@@ -116,18 +118,27 @@ async fn read(secret: &Secret, settings: &Settings, overwrite: bool) -> Result<F
 }
 
 impl Arguments {
-    fn given(&self, settings: &Settings) -> Result<Given> {
-        let value = |key| {
-            Some((
-                key,
-                settings.credentials.get(key)?.expose_secret().to_owned(),
-            ))
+    /// The shell may hold a person's own credentials. Once any is given by name, the shell's only fill gaps.
+    fn given(&self, stored: &Fields, context: &Context) -> Result<Given> {
+        let from = |variables: &Variables| -> Given {
+            let value = |key| Some((key, variables.get(key)?.to_owned()));
+            Credentials::KEYS.into_iter().filter_map(value).collect()
         };
-        let mut given: Given = Credentials::KEYS.into_iter().filter_map(value).collect();
+        let mut named = from(&context.env_file);
+        named.extend(from(&context.flags));
+        let mut given = from(&context.variables);
+        if !given.contains_key(KEY) || self.private_key.is_some() {
+            given.remove(USER);
+        }
+        if !named.is_empty() || self.private_key.is_some() || !self.ask.is_empty() {
+            given.retain(|key, _| *key == PASSPHRASE || stored.get(key).is_none());
+        }
+        given.extend(named);
         if let Some(path) = &self.private_key {
             // The path stays out of the message, in case it is the key itself.
-            let key = values::text_file(path)
-                .map_err(|cause| CliError::Misuse(format!("--private-key: {cause}")))?;
+            let key = text_file::read(path, MIB).map_err(|cause| {
+                CliError::Misuse(format!("--private-key: cannot read that file ({cause})"))
+            })?;
             if key.trim().is_empty() {
                 return Err(CliError::misuse("--private-key: that file is empty"));
             }
@@ -147,24 +158,43 @@ impl Arguments {
         Ok(given)
     }
 
-    /// What a flag asks for counts before what happens to be in the environment.
-    fn method(&self, given: &Given, before: &Fields, settings: &Settings) -> Result<SignInMethod> {
+    /// A change of method deletes the old one's credentials, so only a flag or the stack can ask for it.
+    fn method(
+        &self,
+        given: &Given,
+        stored: &Fields,
+        settings: &Settings,
+        context: &Context,
+    ) -> Result<SignInMethod> {
         let asks_token = self.ask.iter().any(|asked| asked == TOKEN) && given.contains_key(TOKEN);
         let asked = self
             .private_key
             .as_ref()
             .map(|_| KeyPair)
             .or(asks_token.then_some(Token));
+        let is_stored = stored.get(KEY).or(stored.get(TOKEN)).is_some();
+        let current = SignInMethod::default_for(&credentials(stored));
+        let deployed = context
+            .stack
+            .as_ref()
+            .and_then(|stack| stack.variables.get(AUTH));
+        let is_chosen =
+            context.flags.get(AUTH).is_some() || deployed == context.variables.get(AUTH);
         match (settings.sign_in_method, asked) {
             (Some(set), Some(asked)) if set != asked => Err(CliError::Misuse(format!(
                 "SNOWFLAKE_AUTH is {}; to store credentials for another method, add --snowflake-auth {}",
                 set.name(),
                 asked.name()
             ))),
-            (Some(method), _) | (None, Some(method)) => Ok(method),
+            (_, Some(method)) => Ok(method),
+            (Some(method), _) if is_chosen || !is_stored => Ok(method),
+            _ if is_stored => Ok(current),
             _ if given.contains_key(KEY) => Ok(KeyPair),
-            _ if given.contains_key(TOKEN) => Ok(Token),
-            _ => Ok(SignInMethod::default_for(&credentials(before))),
+            _ => Ok(if given.contains_key(TOKEN) {
+                Token
+            } else {
+                current
+            }),
         }
     }
 }
@@ -193,7 +223,10 @@ fn merge(before: &Fields, given: &Given, method: SignInMethod, context: &Context
         } else {
             output::log_to_stderr(
                 Level::WARN,
-                &format!("{key} is not stored: the method is {}", method.name()),
+                &format!(
+                    "{key} is not stored: the method is {}; only --snowflake-auth changes that",
+                    method.name()
+                ),
             );
         }
     }
@@ -216,7 +249,7 @@ fn stack_depends_on(old: SignInMethod, new: SignInMethod, context: &Context) -> 
     context
         .stack
         .as_ref()
-        .is_some_and(|stack| match stack.variables.get("SNOWFLAKE_AUTH") {
+        .is_some_and(|stack| match stack.variables.get(AUTH) {
             Some(deployed) => values::sign_in_method(deployed) == Ok(old),
             None => new == WorkloadIdentity,
         })

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use aws_lc_rs::rsa::PublicEncryptingKey;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fivetran_lineage_clients::config::values;
 use fivetran_lineage_clients::snowflake::SignInMethod;
+use fivetran_lineage_clients::text_file;
 use fivetran_lineage_core::identifier::{literal, object, quote};
 use tracing::Level;
 
@@ -147,7 +147,8 @@ fn token_advice(user: &str, role: &str, token_use: &str) -> String {
 /// Returns the key as Snowflake takes it, in base64 and without the PEM lines.
 fn public_key(path: &Path) -> std::result::Result<String, String> {
     let how = "`openssl pkey -in KEY.p8 -pubout` prints it";
-    let text = values::text_file(path)?;
+    let text = text_file::read(path, text_file::MIB)
+        .map_err(|cause| format!("cannot read that file ({cause})"))?;
     if text.contains("PRIVATE KEY") {
         return Err(format!(
             "that file holds a private key; give the public one: {how}"
