@@ -6,7 +6,7 @@ use std::ops::Bound;
 use base64::prelude::*;
 use serde_json::{Map, Value, json};
 
-use super::model::columns_json;
+use super::tables::columns_json;
 use super::{BatchColumns, Connection, Group, State, invalid, not_found, refusal, success};
 use crate::server::{Answer, Call, Reply};
 use crate::text;

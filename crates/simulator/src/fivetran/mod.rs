@@ -4,15 +4,19 @@ mod api;
 mod model;
 pub mod payload;
 mod quota;
+mod status;
+mod tables;
 mod webhooks;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::prelude::*;
-pub use model::{Column, Connection, Group, Schema, Table};
+pub use model::{Connection, Group};
 pub use quota::Quota;
 use serde_json::{Value, json};
+pub use status::Status;
+pub use tables::{Column, Schema, Table};
 pub use webhooks::{Probe, Webhook};
 
 use crate::server::{Answer, Call, Reply, Service, Shared, StandIn};
@@ -22,6 +26,8 @@ pub const API_SECRET: &str = "simulated-fivetran-secret";
 /// The default group. Its destination is [`DATABASE`] in the Snowflake stand-in's account.
 pub const GROUP: &str = "quiet_meadow";
 pub const DATABASE: &str = "RAW";
+/// The Snowflake user of every destination.
+pub const LOADER: &str = "FIVETRAN";
 
 pub type Fivetran = StandIn<State>;
 
