@@ -1,4 +1,4 @@
-//! Connections and destinations, as far as lineage needs them.
+//! Connections and destinations, as far as lineage and their health need them.
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -23,9 +23,21 @@ pub struct Connection {
     pub group_id: String,
     #[serde(deserialize_with = "lenient")]
     destination_schema_names: String,
-    /// This is when the last successful sync ended.
+    /// The end of the last successful sync.
     #[serde(deserialize_with = "lenient")]
     pub succeeded_at: Option<Timestamp>,
+    #[serde(deserialize_with = "lenient")]
+    pub failed_at: Option<Timestamp>,
+    #[serde(deserialize_with = "lenient")]
+    pub paused: bool,
+    /// In minutes.
+    #[serde(deserialize_with = "lenient")]
+    pub sync_frequency: Option<i64>,
+    #[serde(deserialize_with = "lenient")]
+    pub schedule_type: String,
+    /// Publishing needs neither of these, so they stay unparsed.
+    pub schedule: Option<Box<RawValue>>,
+    pub status: Option<Box<RawValue>>,
     #[serde(deserialize_with = "lenient")]
     networking_method: String,
     #[serde(deserialize_with = "lenient")]
@@ -77,12 +89,14 @@ impl Connection {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(from = "DestinationDetails")]
 pub struct Destination {
-    /// This is also its group's id.
+    /// Its group has the same id.
     pub id: String,
     pub service: String,
     pub host: Option<String>,
     /// The name is as its owner typed it.
     pub database: Option<String>,
+    /// Fivetran loads as this user.
+    pub user: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -96,18 +110,13 @@ struct DestinationDetails {
 }
 
 impl From<DestinationDetails> for Destination {
-    fn from(
-        DestinationDetails {
-            id,
-            service,
-            config,
-        }: DestinationDetails,
-    ) -> Self {
+    fn from(details: DestinationDetails) -> Self {
         Self {
-            id,
-            service,
-            host: config.text("host"),
-            database: config.text("database"),
+            id: details.id,
+            service: details.service,
+            host: details.config.text("host"),
+            database: details.config.text("database"),
+            user: details.config.text("user"),
         }
     }
 }

@@ -1,1 +1,3 @@
-//! What is stale, what is unused, and where a column ends up.
+//! The questions that people ask, as plain functions of the graph.
+
+pub mod health;
