@@ -1,96 +1,19 @@
 //! Splits a script into statements, as psql, mysql and sqlcmd do.
 
-use sqlparser::dialect::{self, MsSqlDialect, MySqlDialect, PostgreSqlDialect};
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::Dialect;
 use super::cursor::Cursor;
+use crate::Dialect;
 
-/// The rest of these psql commands' lines is free text, which may hold a lone quote.
-const FREE_TEXT_COMMANDS: [&str; 4] = ["\\echo", "\\qecho", "\\warn", "\\prompt"];
-
-pub struct Script {
-    tokens: Vec<TokenWithSpan>,
-    dialect: Dialect,
-    /// The tokens end early, at this line, if a quote or a comment is never closed.
-    pub unreadable_from: Option<u64>,
-}
-
-impl Script {
-    pub fn new(text: &str, dialect: Dialect) -> Self {
-        let grammar: &dyn dialect::Dialect = match dialect {
-            Dialect::Postgres => &PostgreSqlDialect {},
-            Dialect::MySql => &MySqlDialect {},
-            Dialect::SqlServer => &MsSqlDialect {},
-        };
-        let text = without_client_lines(text, dialect);
-        let mut tokens = Vec::new();
-        let outcome = Tokenizer::new(grammar, &text).tokenize_with_location_into_buf(&mut tokens);
-        let unreadable_from = outcome
-            .is_err()
-            .then(|| tokens.last().map_or(1, |token| token.span.end.line));
-        tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
-        Self {
-            tokens,
-            dialect,
-            unreadable_from,
-        }
-    }
-
-    pub fn cursor(&self) -> Cursor<'_> {
-        Cursor {
-            tokens: &self.tokens,
-            dialect: self.dialect,
-        }
-    }
-}
-
-/// Blanks the lines that are no SQL, and turns MySQL's `DELIMITER` back into a semicolon. Lines keep their numbers.
-fn without_client_lines(text: &str, dialect: Dialect) -> String {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let mut delimiter = ";";
-    let mut lines = Vec::new();
-    for line in text.lines() {
-        let mut words = line.split_whitespace();
-        lines.push(match (dialect, words.next(), words.next()) {
-            (Dialect::Postgres, Some(command), _) if FREE_TEXT_COMMANDS.contains(&command) => {
-                String::new()
-            }
-            // A column may be called `delimiter`, but then its type follows.
-            (Dialect::MySql, Some(command), Some(new))
-                if command.eq_ignore_ascii_case("DELIMITER")
-                    && !new.contains(char::is_alphabetic)
-                    && new != "=" =>
-            {
-                delimiter = new;
-                String::new()
-            }
-            // MariaDB runs what is in such a comment.
-            (Dialect::MySql, ..) => line.replace(delimiter, ";").replace("/*M!", "/*!"),
-            _ => line.to_owned(),
-        });
-    }
-    lines.join("\n")
-}
-
+/// A line with `GO` comes as a statement of its own. See [`is_go`].
 pub fn statements(mut rest: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
     std::iter::from_fn(move || {
-        while rest.starts_with(";") || is_go(rest) {
-            let length = if rest.starts_with(";") {
-                1
-            } else {
-                line_length(rest)
-            };
-            rest = rest.skip(length);
-        }
+        while rest.eat(";") {}
         if rest.is_empty() {
             return None;
         }
         let length = statement_length(rest);
-        let statement = Cursor {
-            tokens: &rest.tokens[..length],
-            ..rest
-        };
+        let statement = rest.take(length);
         rest = rest.skip(length);
         Some(statement)
     })
@@ -125,7 +48,7 @@ pub fn is_client_command(statement: Cursor<'_>) -> bool {
 }
 
 fn statement_length(rest: Cursor<'_>) -> usize {
-    if is_client_command(rest) {
+    if is_client_command(rest) || is_go(rest) {
         return line_length(rest);
     }
     let is_routine = routine(rest).is_some();
@@ -172,7 +95,7 @@ fn mysql_routine_length(mut rest: Cursor<'_>) -> Option<usize> {
 }
 
 /// `GO` ends a batch where nothing but a count follows it on its line.
-fn is_go(rest: Cursor<'_>) -> bool {
+pub fn is_go(rest: Cursor<'_>) -> bool {
     let is_count =
         |token: &TokenWithSpan| matches!(token.token, Token::Number(..) | Token::SemiColon);
     rest.dialect == Dialect::SqlServer

@@ -1,0 +1,70 @@
+//! Notes which tables and columns are filled from others. Only a filled copy makes up for what it replaces.
+
+use super::Scanner;
+use super::cursor::Cursor;
+use crate::step::{Body, Edit};
+use crate::{Dialect, Key, Subject};
+
+impl Scanner {
+    /// A statement that cannot be followed fills nothing, which errs on the side of a finding.
+    pub(super) fn row_command(&mut self, mut sql: Cursor) -> Option<()> {
+        if sql.eat("INSERT|REPLACE") {
+            sql.eat("IGNORE");
+            sql.eat("INTO");
+            let table = self.table(&mut sql)?;
+            let sql = sql.rest_of_statement();
+            if sql.split_at("VALUES|VALUE").1.is_empty() {
+                self.fill(&table, sql);
+            }
+        } else if sql.eat("UPDATE") {
+            sql.eat("ONLY|IGNORE");
+            let table = self.table(&mut sql)?;
+            let (_, mut sql) = sql.rest_of_statement().split_at("SET");
+            sql.eat("SET").then_some(())?;
+            let (assignments, _) = sql.split_at("FROM|WHERE");
+            let columns = assignments
+                .items()
+                .filter_map(|mut item| item.short_name())
+                .collect();
+            let is_target = |position: &Cursor| position.skip(1).starts_with("=");
+            let values = assignments
+                .items()
+                .flat_map(|item| item.positions().skip_while(|at| !is_target(at)).skip(1));
+            let conditions = sql.split_at("FROM|WHERE").1.positions();
+            let names = values
+                .chain(conditions)
+                .filter_map(|mut position| position.identifier())
+                .collect();
+            self.edit(&table, Edit::FillColumns { columns, names });
+        } else if self.dialect == Dialect::SqlServer && sql.eat("SELECT * INTO") {
+            let table = self.table(&mut sql)?;
+            let model = sql.eat("FROM").then(|| self.table(&mut sql))??;
+            let body = Body::Columns {
+                like: Some(model.clone()),
+                key: Some(Key::NONE),
+                columns: Vec::new(),
+            };
+            self.edit(
+                &table,
+                Edit::Create {
+                    body,
+                    may_exist: false,
+                },
+            );
+            self.edit(&table, Edit::Fill(vec![model]));
+        }
+        Some(())
+    }
+
+    pub(super) fn fill(&mut self, table: &Subject, query: Cursor) {
+        let source = |mut position: Cursor| {
+            position
+                .eat("FROM|JOIN|TABLE")
+                .then(|| self.table(&mut position))?
+        };
+        let sources: Vec<Subject> = query.positions().filter_map(source).collect();
+        if !sources.is_empty() {
+            self.edit(table, Edit::Fill(sources));
+        }
+    }
+}
