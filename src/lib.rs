@@ -3,7 +3,8 @@
 //! One binary has two handlers, and `runtime` starts the one that Lambda asks for.
 //!
 //! - `webhook` takes Fivetran's request: `gateway` decodes it, `signature` verifies it, and a `message` is queued.
-//! - `worker` takes that message and publishes the connection's edges. It also runs the daily `schedule`.
+//! - `worker` takes that message and publishes the connection's edges. `disposition` says what then becomes of the
+//!   message. The worker also runs the `schedule`.
 //!
 //! Without a queue, the webhook publishes inside the request. Either way the publishing is done by
 //! `Publisher::publish` in `crates/sync`, and its report goes to `log` and `metrics`.
@@ -11,6 +12,7 @@
 // The AWS SDK's futures nest deeply.
 #![recursion_limit = "256"]
 
+mod disposition;
 mod gateway;
 mod log;
 mod message;

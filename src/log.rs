@@ -11,7 +11,7 @@ use tracing::Level;
 
 use crate::metrics;
 
-/// This keeps a line well under CloudWatch's limit.
+/// A line must stay well under CloudWatch's limit.
 const SUBJECTS_PER_LINE: usize = 100;
 
 pub fn write(level: Level, mut fields: Fields) {

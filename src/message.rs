@@ -4,6 +4,7 @@ use fivetran_lineage_clients::aws::QueueMessage;
 use fivetran_lineage_core::event::Trigger;
 use fivetran_lineage_core::{Digest, WebhookKind};
 use fivetran_lineage_sync::publish::Resume;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -12,16 +13,21 @@ use serde_json::json;
 pub struct Message {
     pub connection: String,
     /// The schedule's messages have neither a webhook nor a trigger.
-    #[serde(rename = "news", default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "news", skip_serializing_if = "Option::is_none")]
     pub webhook: Option<WebhookKind>,
-    #[serde(rename = "occasion", default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "occasion", skip_serializing_if = "Option::is_none")]
     pub trigger: Option<Trigger>,
-    /// This is set in a continuation, which finishes a run that met its deadline.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// A continuation finishes a run that met its deadline.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub resume: Option<Resume>,
-    /// This is the continuation's number, and 0 in the first message.
+    /// How many messages came before this one, each replaced by the next.
     #[serde(default)]
     pub hops: u32,
+    /// The copy of a waiting message keeps the time at which the original was queued.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queued: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Timestamp>,
 }
 
 impl Message {

@@ -1,7 +1,5 @@
 //! Metrics, embedded in the log. They have no dimension per connection: CloudWatch bills each one apart.
 
-use std::sync::OnceLock;
-
 use fivetran_lineage_clients::config::Settings;
 use fivetran_lineage_clients::error::Error;
 use fivetran_lineage_core::Reason;
@@ -13,55 +11,34 @@ use crate::log;
 
 const NAMESPACE: &str = "FivetranLineage";
 
-static FUNCTION_NAME: OnceLock<String> = OnceLock::new();
-
-#[derive(Clone, Copy)]
+/// Alarms and dashboards depend on these names.
+#[derive(Clone, Copy, Debug)]
 pub enum Metric {
     WebhooksAccepted,
     SignaturesRefused,
     RunsCompleted,
     RunsFailed,
+    RunsOverdue,
     CredentialsRefused,
     EdgesSent,
     EdgesRemoved,
     TablesUnresolved,
+    ItemsUnreadable,
     RemovalsHeld,
     RemovalsRefused,
     EdgesOverBudget,
     BudgetUsedPercent,
 }
 
-impl Metric {
-    /// Alarms and dashboards depend on these names.
-    fn name(self) -> &'static str {
-        match self {
-            Self::WebhooksAccepted => "WebhooksAccepted",
-            Self::SignaturesRefused => "SignaturesRefused",
-            Self::RunsCompleted => "RunsCompleted",
-            Self::RunsFailed => "RunsFailed",
-            Self::CredentialsRefused => "CredentialsRefused",
-            Self::EdgesSent => "EdgesSent",
-            Self::EdgesRemoved => "EdgesRemoved",
-            Self::TablesUnresolved => "TablesUnresolved",
-            Self::RemovalsHeld => "RemovalsHeld",
-            Self::RemovalsRefused => "RemovalsRefused",
-            Self::EdgesOverBudget => "EdgesOverBudget",
-            Self::BudgetUsedPercent => "BudgetUsedPercent",
-        }
-    }
-}
-
-pub fn name_function(name: &str) {
-    FUNCTION_NAME.get_or_init(|| name.to_owned());
-}
-
 /// Zeros are left out. The line bypasses the log level, which must not silence an alarm.
 pub fn emit(values: &[(Metric, usize)]) {
-    let mut line = json!({"FunctionName": FUNCTION_NAME.get()});
+    let mut line =
+        json!({"FunctionName": std::env::var("AWS_LAMBDA_FUNCTION_NAME").unwrap_or_default()});
     let mut definitions = Vec::new();
     for (metric, value) in values.iter().filter(|(_, value)| *value > 0) {
-        line[metric.name()] = json!(value);
-        definitions.push(json!({"Name": metric.name()}));
+        let name = format!("{metric:?}");
+        line[&name] = json!(value);
+        definitions.push(json!({"Name": name}));
     }
     if !definitions.is_empty() {
         let directive = json!({"Namespace": NAMESPACE, "Dimensions": [["FunctionName"]], "Metrics": definitions});
@@ -78,7 +55,12 @@ pub fn emit_report(report: &Report, settings: &Settings) {
         ),
         (
             Metric::RunsFailed,
-            usize::from(report.outcome.error().is_some()),
+            usize::from(
+                report
+                    .outcome
+                    .error()
+                    .is_some_and(|error| error.wait().is_none()),
+            ),
         ),
         (Metric::EdgesSent, report.sent),
         (Metric::EdgesRemoved, report.removed),
@@ -86,6 +68,7 @@ pub fn emit_report(report: &Report, settings: &Settings) {
             Metric::TablesUnresolved,
             report.count(Reason::Unresolved) + report.count(Reason::Rejected),
         ),
+        (Metric::ItemsUnreadable, report.count(Reason::Unreadable)),
         (Metric::RemovalsHeld, report.count(Reason::RemovalHeld)),
         (
             Metric::RemovalsRefused,

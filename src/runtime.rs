@@ -16,10 +16,9 @@ use tracing::Level;
 
 use crate::webhook::Webhook;
 use crate::worker::Worker;
-use crate::{gateway, log, metrics};
+use crate::{gateway, log};
 
-/// This is in milliseconds since 1970.
-const YEAR_2000: u64 = 946_684_800_000;
+const YEAR_2000_IN_MILLISECONDS: u64 = 946_684_800_000;
 const MAX_INVOCATION: Duration = Duration::from_secs(15 * 60);
 
 /// Serves invocations until Lambda ends the process. A bad setting stops the start.
@@ -47,11 +46,6 @@ async fn serve(variables: &Variables) -> Result<(), lambda_runtime::Error> {
     )?;
     let settings = Settings::read(variables)?;
     let aws = Aws::new(settings.retry_policy);
-    metrics::name_function(
-        variables
-            .get("AWS_LAMBDA_FUNCTION_NAME")
-            .unwrap_or_default(),
-    );
     if variables.get("_HANDLER") == Some("worker") {
         let worker = &Worker::new(settings, &aws).await?;
         host(variables, async |event, deadline| {
@@ -90,7 +84,7 @@ async fn host<T: Serialize>(
 
 fn deadline(context: &Context) -> Deadline {
     // `cargo lambda watch` sends a duration where Lambda sends a time.
-    let now = if context.deadline < YEAR_2000 {
+    let now = if context.deadline < YEAR_2000_IN_MILLISECONDS {
         0
     } else {
         Timestamp::now().as_millisecond().unsigned_abs()
@@ -98,16 +92,11 @@ fn deadline(context: &Context) -> Deadline {
     Deadline::after(Duration::from_millis(context.deadline.saturating_sub(now)).min(MAX_INVOCATION))
 }
 
-/// Lambda shows this as `errorType`. People filter on it, so it does not follow the variants' names.
+/// Lambda shows this as `errorType`, on which people filter.
 fn error_type(kind: ErrorKind) -> String {
     match kind {
         ErrorKind::Transient => "Passing".into(),
-        ErrorKind::RateLimited => "RateLimited".into(),
-        ErrorKind::RetryAfter(delay) => format!("Wait({delay:?})"),
-        ErrorKind::OutOfTime => "OutOfTime".into(),
-        ErrorKind::Unauthorized => "Unauthorized".into(),
-        ErrorKind::Forbidden => "Forbidden".into(),
-        ErrorKind::NoCredentials => "NoCredentials".into(),
         ErrorKind::Config => "Setup".into(),
+        kind => format!("{kind:?}"),
     }
 }

@@ -27,6 +27,10 @@ pub async fn queue_all(
             tracing::warn!(%error, "nothing is scheduled until there are credentials");
             return Ok(0);
         }
+        Err(error) if error.wait().is_some() => {
+            tracing::warn!(%error, "only the ledger's connections are scheduled");
+            Ok(Vec::new())
+        }
         listed => listed.inspect_err(metrics::emit_error),
     };
     let recorded = recorded_connections(publisher).await;
@@ -51,13 +55,13 @@ pub async fn queue_all(
         .iter()
         .map(|id| Message::new(id).for_queue(Digest::of([event_id, id])))
         .collect();
-    queue.send_all(&messages).await?;
+    queue.send(&messages).await?;
     tracing::info!(connections = messages.len(), "scheduled");
     listed.and(recorded)?;
     Ok(messages.len())
 }
 
-/// Also counts the budget again, in case an earlier release has written the ledger since.
+/// Also reports the budget's use, so that its alarm stays raised while no connection changes.
 async fn recorded_connections(publisher: &Publisher) -> Result<Vec<String>> {
     let Some(ledger) = &publisher.ledger else {
         return Ok(Vec::new());

@@ -114,7 +114,7 @@ async fn enqueue(
         ..Message::new(&event.connection)
     };
     match deadline
-        .bound(queue.send(message.for_queue(body_digest)))
+        .bound(queue.send(&[message.for_queue(body_digest)]))
         .await
     {
         Ok(()) => {

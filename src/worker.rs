@@ -7,28 +7,25 @@ use fivetran_lineage_clients::aws::{Aws, Queue};
 use fivetran_lineage_clients::config::Settings;
 use fivetran_lineage_clients::connect;
 use fivetran_lineage_clients::deadline::Deadline;
-use fivetran_lineage_clients::error::{Error, ErrorKind, Result};
+use fivetran_lineage_clients::error::{ErrorKind, Result};
 use fivetran_lineage_core::{Digest, Owner};
-use fivetran_lineage_sync::publish::{Job, Origin, Outcome, Publisher, Resume};
-use jiff::Timestamp;
+use fivetran_lineage_sync::publish::{Job, Origin, Publisher};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
+use crate::disposition::{self, Disposition};
 use crate::message::Message;
+use crate::metrics::{self, Metric};
 use crate::{log, schedule};
 
 /// Lambda takes a chain of 16 invocations for a loop, and cuts it.
 const MAX_HOPS: u32 = 12;
+/// The queue's own alarm has the same threshold, but it takes the copy of a waiting message for a new one.
+const OVERDUE_AFTER: SignedDuration = SignedDuration::from_mins(90);
 
 pub struct Worker {
     publisher: Publisher,
     queue: Queue,
-}
-
-/// What SQS is to do with a message.
-enum Disposition {
-    Ack,
-    /// The message comes back, and in the end becomes a dead letter.
-    Retry,
 }
 
 impl Worker {
@@ -57,8 +54,8 @@ impl Worker {
 
     async fn handle_batch(&self, batch: &[SqsMessage], deadline: &Deadline) -> SqsBatchResponse {
         let mut response = SqsBatchResponse::default();
-        // A FIFO group keeps its order only if whatever follows a retried message is retried too.
-        let mut retried_connections = BTreeSet::new();
+        // A FIFO group keeps its order only if whatever follows a returned message is returned too.
+        let mut blocked = BTreeSet::new();
         for delivery in batch {
             let id = delivery.message_id.as_deref().unwrap_or_default();
             let message = match Message::parse(delivery.body.as_deref().unwrap_or_default()) {
@@ -73,101 +70,82 @@ impl Worker {
                     continue;
                 }
             };
-            let disposition =
-                if retried_connections.contains(&message.connection) || deadline.is_near() {
-                    Disposition::Retry
-                } else {
-                    self.handle_message(&message, delivery, deadline).await
-                };
-            match disposition {
-                Disposition::Ack => {}
-                Disposition::Retry => {
-                    response.add_failure(id);
-                    retried_connections.insert(message.connection);
+            let connection = message.connection.clone();
+            if !blocked.contains(&connection) && !deadline.is_near() {
+                let disposition = self.run(message, delivery, deadline).await;
+                let is_done = !matches!(disposition, Disposition::GiveBack(_));
+                match deadline.bound(self.dispose(disposition, delivery)).await {
+                    Ok(()) if is_done => continue,
+                    Ok(()) => {}
+                    Err(error) => tracing::error!(connection, %error, "the message will come back"),
                 }
             }
+            response.add_failure(id);
+            blocked.insert(connection);
         }
         response
     }
 
-    async fn handle_message(
+    async fn run(
         &self,
-        message: &Message,
+        mut message: Message,
         delivery: &SqsMessage,
         deadline: &Deadline,
     ) -> Disposition {
-        let job = self.job(message, delivery, deadline);
-        self.publisher.reset();
-        let report = self.publisher.publish(&job).await;
-        log::report(&report, &self.publisher.catalog.settings);
-
-        let log_failure = |what: &str, error: Error| tracing::error!(connection = message.connection, %error, "{what}");
-        match report.outcome {
-            Outcome::Done | Outcome::AlreadyDone => Disposition::Ack,
-            Outcome::Unfinished(resume) => match deadline
-                .bound(self.queue_continuation(&job, message.hops, resume))
-                .await
-            {
-                Ok(()) => Disposition::Ack,
-                Err(error) => {
-                    log_failure("cannot queue the continuation", error);
-                    Disposition::Retry
-                }
-            },
-            Outcome::Failed(error) => {
-                if let (ErrorKind::RetryAfter(delay), Some(receipt)) =
-                    (error.kind, &delivery.receipt_handle)
-                {
-                    deadline
-                        .bound(self.queue.postpone(receipt, delay))
-                        .await
-                        .unwrap_or_else(|error| log_failure("cannot postpone the message", error));
-                }
-                Disposition::Retry
-            }
+        let number = |name| delivery.attributes.get(name)?.parse::<i64>().ok();
+        let deliveries = number("ApproximateReceiveCount").unwrap_or(1) as usize;
+        if let Some(delay) = disposition::wait_left(&message, deliveries) {
+            return Disposition::GiveBack(delay);
         }
-    }
 
-    fn job(&self, message: &Message, delivery: &SqsMessage, deadline: &Deadline) -> Job {
+        let settings = &self.publisher.catalog.settings;
         let owner = Owner::Connection(message.connection.clone());
         let lease_holder = delivery.message_id.clone().unwrap_or_default();
-        let job = Job::new(
-            owner,
-            lease_holder,
-            self.publisher.catalog.settings.policy,
-            deadline.clone(),
-        );
-        let sent_at = delivery
-            .attributes
-            .get("SentTimestamp")
-            .and_then(|at| Timestamp::from_millisecond(at.parse().ok()?).ok());
-        Job {
-            origin: Origin::Queue {
-                sent_at: sent_at.unwrap_or(job.now),
-            },
+        let job = Job::new(owner, lease_holder, settings.policy, deadline.clone());
+        let sent_at = number("SentTimestamp").and_then(|at| Timestamp::from_millisecond(at).ok());
+        let sent_at = *message.queued.get_or_insert(sent_at.unwrap_or(job.now));
+        let job = Job {
+            origin: Origin::Queue { sent_at },
             webhook: message.webhook,
-            trigger: message.trigger.clone().unwrap_or(job.trigger),
+            trigger: message.trigger.get_or_insert(job.trigger).clone(),
             resume: message.resume.clone(),
             ..job
+        };
+        self.publisher.reset();
+        let report = self.publisher.publish(&job).await;
+        log::report(&report, settings);
+
+        if report
+            .outcome
+            .error()
+            .is_some_and(|error| error.wait().is_some())
+            && job.now.duration_since(sent_at) >= OVERDUE_AFTER
+        {
+            metrics::emit(&[(Metric::RunsOverdue, 1)]);
         }
+        disposition::decide(&message, deliveries, &report.outcome)
     }
 
-    async fn queue_continuation(&self, job: &Job, hops: u32, resume: Resume) -> Result<()> {
-        if hops >= MAX_HOPS {
-            tracing::warn!(
-                connection = job.owner.key(),
-                "stopping after {MAX_HOPS} continuations; the rest waits for the next sync"
-            );
-            return Ok(());
+    async fn dispose(&self, disposition: Disposition, delivery: &SqsMessage) -> Result<()> {
+        match disposition {
+            Disposition::Delete => Ok(()),
+            Disposition::Replace(next) if next.hops > MAX_HOPS => {
+                tracing::warn!(
+                    connection = next.connection,
+                    "stopping after {MAX_HOPS} continuations; the rest waits for the next sync"
+                );
+                metrics::emit(&[(Metric::RunsOverdue, 1)]);
+                Ok(())
+            }
+            Disposition::Replace(next) => {
+                let id = delivery.message_id.as_deref().unwrap_or_default();
+                let next = next.for_queue(Digest::of(["continuation of", id]));
+                self.queue.send(&[next]).await
+            }
+            Disposition::GiveBack(delay) => {
+                let receipt = delivery.receipt_handle.as_deref().unwrap_or_default();
+                self.queue.postpone(receipt, delay).await
+            }
         }
-        let continuation = Message {
-            trigger: Some(job.trigger.clone()),
-            resume: Some(resume),
-            hops: hops + 1,
-            ..Message::new(job.owner.key())
-        };
-        self.queue
-            .send(continuation.for_queue(Digest::of(["continuation of", &job.lease_holder])))
-            .await
     }
 }

@@ -105,7 +105,7 @@ fn a_continuation_that_cannot_be_queued_fails_its_parent() {
             "Not for this role",
         ));
         s.aws.set_fault(move |call| {
-            (simulator::aws::action(call)? == "SendMessage").then(|| refusal.clone())
+            (simulator::aws::action(call)? == "SendMessageBatch").then(|| refusal.clone())
         });
         s.fail();
         s.log().contains("AccessDenied").then_some(())

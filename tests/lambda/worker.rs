@@ -1,17 +1,11 @@
-//! The worker's messages: which are done, which fail, and which wait.
+//! The worker's messages: which are done, and which fail.
 
-use std::time::Duration;
-
-use serde_json::json;
-use simulator::fivetran::{Quota, payload};
+use serde_json::{Value, json};
+use simulator::Fault;
+use simulator::fivetran::payload;
 use simulator::lambda::{Outcome, event};
-use simulator::{Fault, Reply};
 
 use crate::scenario::*;
-
-fn postponement(s: &Scenario) -> Option<Duration> {
-    s.aws.state().queue(QUEUE).messages()[0].changed_visibility
-}
 
 #[test]
 fn a_backlog_costs_one_run() {
@@ -49,18 +43,6 @@ fn a_resync_in_a_backlog_is_not_taken_as_done() {
         s.drain();
         assert_eq!(s.tables(), ["bins"]);
     }
-}
-
-#[test]
-fn work_that_is_put_off_for_the_quota_spends_none_of_it() {
-    let s = Scenario::queued_on_stand_in(depot(["bins"]));
-    s.put(yard(["vans"]));
-    s.fivetran.state().quota = Quota::with_remaining(1000, 100);
-    s.post_sync();
-    s.post(&payload::sync_end(&yard(NONE)));
-    s.fail();
-    s.fail();
-    assert_eq!(s.vendor_calls(), 1);
 }
 
 #[test]
@@ -170,37 +152,21 @@ fn a_passing_fault_or_refused_credentials_fail_the_message_until_they_pass() {
 }
 
 #[test]
-fn a_long_retry_after_becomes_the_visibility_timeout_up_to_11_hours() {
+fn the_messages_that_an_earlier_release_queued_are_done() {
+    let fixture = include_str!("../fixtures/b9353ff/naming_1.json");
+    let fixture: Value = serde_json::from_str(fixture).unwrap();
+    let messages = fixture["messages"].as_array().unwrap();
     let s = Scenario::queued_on_stand_in(depot(["bins"]));
-    s.post_sync();
-    for (vendor, status, asked, given) in [
-        (&*s.fivetran, 429, 3600, 3600),
-        (&*s.snowflake, 503, 120, 120),
-        (&*s.fivetran, 429, 86_400, 11 * 3600),
-    ] {
-        vendor.fail_next(
-            1,
-            Fault::Reply(Reply::empty(status).header("retry-after", asked)),
-        );
-        let message = s.fail();
-        assert_eq!(postponement(&s), Some(Duration::from_secs(given)));
-        s.redeliver(&message);
+    for body in messages {
+        s.send(ID, body.as_str().unwrap());
     }
-}
-
-#[test]
-fn work_is_put_off_while_under_a_fifth_of_fivetrans_quota_is_left() {
-    let s = Scenario::queued_on_stand_in(depot(["bins"]));
-    s.fivetran.state().quota = Quota::with_remaining(1000, 200);
-    s.post_sync();
-    let message = s.fail();
-    assert_eq!(s.vendor_calls(), 1);
-    assert!(postponement(&s) >= Some(Duration::from_secs(600)));
-
-    s.fivetran.state().quota = Quota::with_remaining(1000, 201);
-    s.redeliver(&message);
     s.drain();
+    assert_eq!((s.runs().len(), messages.len()), (14, 14));
     assert_eq!(s.tables(), ["bins"]);
+    assert_has(
+        &s.events()[0],
+        json!({"eventTime": "2026-03-03T10:00:00.000Z"}),
+    );
 }
 
 #[test]

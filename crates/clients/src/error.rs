@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+const WAIT_AFTER_RATE_LIMIT: Duration = Duration::from_secs(60);
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone)]
@@ -19,7 +21,7 @@ pub struct Error {
 pub enum ErrorKind {
     /// An outage, or anything else that a later try may not meet.
     Transient,
-    /// A vendor kept answering 429, and named no long pause.
+    /// A vendor named no long pause, but was still answering 429 when the deadline came or the retries ended.
     RateLimited,
     /// The work can be tried again, but no sooner than this.
     RetryAfter(Duration),
@@ -67,6 +69,15 @@ impl Error {
             self.kind,
             ErrorKind::Unauthorized | ErrorKind::Forbidden | ErrorKind::NoCredentials
         )
+    }
+
+    /// Says for how long to wait, if nothing is wrong and the work only has to wait.
+    pub fn wait(&self) -> Option<Duration> {
+        match self.kind {
+            ErrorKind::RetryAfter(delay) => Some(delay),
+            ErrorKind::RateLimited => Some(WAIT_AFTER_RATE_LIMIT),
+            _ => None,
+        }
     }
 
     /// Whether the next call to the same vendor would fail alike.

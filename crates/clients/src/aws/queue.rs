@@ -46,24 +46,8 @@ impl Queue {
         }
     }
 
-    pub async fn send(&self, message: QueueMessage) -> Result<()> {
-        let request = self
-            .client
-            .send_message()
-            .queue_url(&self.url)
-            .message_group_id(message.valid_group_id());
-        let request = request
-            .message_deduplication_id(message.deduplication_id.to_string())
-            .message_body(message.body);
-        request
-            .send()
-            .await
-            .map(drop)
-            .map_err(|error| sdk_error(&self.sending(), error))
-    }
-
     /// Tries every message, and fails if any was not taken.
-    pub async fn send_all(&self, messages: &[QueueMessage]) -> Result<()> {
+    pub async fn send(&self, messages: &[QueueMessage]) -> Result<()> {
         let mut outcome = Ok(());
         for batch in messages.chunks(MAX_BATCH_ENTRIES) {
             outcome = outcome.and(self.send_batch(batch).await);
@@ -72,8 +56,9 @@ impl Queue {
     }
 
     async fn send_batch(&self, messages: &[QueueMessage]) -> Result<()> {
+        let sending = format!("send to the queue {} (QUEUE_URL)", self.url);
         let failure =
-            |cause: &str| ErrorKind::Transient.error(format!("cannot {}: {cause}", self.sending()));
+            |cause: &str| ErrorKind::Transient.error(format!("cannot {sending}: {cause}"));
         let mut request = self.client.send_message_batch().queue_url(&self.url);
         for (index, message) in messages.iter().enumerate() {
             let entry = SendMessageBatchRequestEntry::builder()
@@ -87,7 +72,7 @@ impl Queue {
         let response = request
             .send()
             .await
-            .map_err(|error| sdk_error(&self.sending(), error))?;
+            .map_err(|error| sdk_error(&sending, error))?;
         // A batch answers 200 even when some of its entries failed.
         response
             .failed
@@ -109,9 +94,5 @@ impl Queue {
             .await
             .map(drop)
             .map_err(|error| sdk_error("postpone a message", error))
-    }
-
-    fn sending(&self) -> String {
-        format!("send to the queue {} (QUEUE_URL)", self.url)
     }
 }

@@ -206,7 +206,7 @@ impl Fivetran {
         let request = request
             .limit(MAX_LISTING)
             .json(&json!({"tables": tables}))?;
-        let response = self.send_to_source(&request, deadline).await?;
+        let response = self.send_to_source(request, deadline).await?;
         Self::data::<ManyTables>(&response)?
             .parse()
             .for_each(listed);
@@ -232,7 +232,7 @@ impl Fivetran {
                 "columns",
             ],
         )?;
-        let response = self.send_to_source(&request, deadline).await?;
+        let response = self.send_to_source(request, deadline).await?;
         Self::data::<OneTable>(&response)?
             .parse()
             .ok_or_else(|| ErrorKind::Transient.error("Fivetran listed no columns"))
@@ -328,7 +328,8 @@ impl Fivetran {
     }
 
     /// Sends a request that makes Fivetran query the source. Its failure says nothing about Fivetran as a whole.
-    async fn send_to_source(&self, request: &Request, deadline: &Deadline) -> Result<Response> {
+    async fn send_to_source(&self, request: Request, deadline: &Deadline) -> Result<Response> {
+        self.quota.borrow().admit_columns()?;
         let is_trial = self.quota.borrow().is_trial();
         let booked =
             self.source_quota
@@ -338,7 +339,9 @@ impl Fivetran {
             ErrorKind::RetryAfter(wait).error("our share of Fivetran's source quota is spent")
         })?;
         deadline.pause(wait).await;
-        let response = self.send_signed_in(request, deadline).await;
+        let response = self
+            .send_signed_in(&request.with_own_limit(), deadline)
+            .await;
         self.throttle().reset_failures();
         response
     }

@@ -25,7 +25,7 @@ const MAX_PAUSE: Duration = Duration::from_secs(10);
 pub struct RetryPolicy {
     /// The pause doubles with each retry.
     pub first_pause: Duration,
-    /// This covers a whole request, body included. One that times out gets one more try, three times as long.
+    /// A request and its body must take no longer. One that times out gets one more try, three times as long.
     pub first_timeout: Duration,
 }
 
@@ -71,7 +71,7 @@ impl Http {
         })
     }
 
-    /// Retries after a 408, a 429, a 5xx or a broken connection, and returns any other response.
+    /// Waits out 429s, retries after a 408, a 5xx or a broken connection, and returns any other response.
     pub async fn send(
         &self,
         request: &Request,
@@ -85,11 +85,11 @@ impl Http {
         let out_of_time =
             |cause: &str| ErrorKind::OutOfTime.error(format!("the deadline came while {cause}"));
         loop {
-            let permit = throttle.permit().await?;
+            let permit = throttle.permit(deadline).await?;
             if deadline.is_near() {
-                return Err(out_of_time(&format!("calling {vendor}")));
+                let error = || out_of_time(&format!("calling {vendor}"));
+                return Err(throttle.rate_limit().unwrap_or_else(error));
             }
-            attempts += 1;
             let allowed = timeout.min(deadline.time_to_finish());
             let attempt = tokio::time::timeout(allowed, self.attempt(request, authorization));
             let attempt = attempt.await.unwrap_or(Err(NoResponse::TimedOut));
@@ -98,17 +98,22 @@ impl Http {
             }
             let (error, asked_pause) = match attempt {
                 Ok(response) => {
+                    let asked = response.retry_after();
+                    let is_limited = response.status == StatusCode::TOO_MANY_REQUESTS;
+                    if is_limited && !request.has_own_limit && asked <= Some(MAX_PAUSE) {
+                        permit.slow_down(&response, self.retry_policy.first_pause);
+                        continue;
+                    }
                     permit.answered(&response);
                     if !response.is_retryable() {
                         return Ok(response);
                     }
-                    let is_limited = response.status == StatusCode::TOO_MANY_REQUESTS;
                     let kind = if is_limited {
                         ErrorKind::RateLimited
                     } else {
                         ErrorKind::Transient
                     };
-                    (kind.error(response.to_string()), response.retry_after())
+                    (kind.error(response.to_string()), asked)
                 }
                 Err(NoResponse::TimedOut) if allowed < timeout => {
                     return Err(out_of_time(&format!("waiting for {vendor}")));
@@ -144,6 +149,7 @@ impl Http {
                 let message = format!("{error}; it asks for a pause of {} s", asked.as_secs());
                 return Err(ErrorKind::RetryAfter(asked).error(message));
             }
+            attempts += 1;
             if attempts >= MAX_ATTEMPTS {
                 return Err(error.reword(|cause| format!("{cause} ({attempts} attempts)")));
             }

@@ -22,6 +22,7 @@ pub struct Request {
     pub(super) limit: usize,
     /// A 2xx counts as success only if its body passes this test.
     pub(super) is_success_body: fn(&[u8]) -> bool,
+    pub(super) has_own_limit: bool,
     /// An attempt got no answer, so the vendor may apply it at any later time.
     pub went_unanswered: Cell<bool>,
 }
@@ -98,6 +99,7 @@ impl Request {
             body: None,
             limit,
             is_success_body: |_| true,
+            has_own_limit: false,
             went_unanswered: Cell::new(false),
         }
     }
@@ -126,6 +128,12 @@ impl Request {
             is_success_body,
             ..self
         }
+    }
+
+    /// A 429 is then about this request alone. It gets a few retries, and holds no other request back.
+    pub fn with_own_limit(mut self) -> Self {
+        self.has_own_limit = true;
+        self
     }
 
     pub fn limit(self, limit: usize) -> Self {

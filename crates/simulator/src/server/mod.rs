@@ -10,7 +10,7 @@ use std::io::Write;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::{Arc, LazyLock, OnceLock, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{panic, thread};
 
 pub(crate) use call::Answer;
@@ -211,6 +211,22 @@ impl Server {
         self.set_fault(move |_| {
             times = times.checked_sub(1)?;
             Some(fault.clone())
+        });
+    }
+
+    /// Answers 429, with no `Retry-After`, beyond this rate. It admits a second's worth at once, as a token bucket does.
+    pub fn admit_per_second(&self, rate: u32) {
+        let rate = f64::from(rate);
+        let (mut tokens, mut last) = (rate, Instant::now());
+        self.set_fault(move |_| {
+            let now = Instant::now();
+            tokens = rate.min(tokens + rate * (now - last).as_secs_f64());
+            last = now;
+            if tokens < 1.0 {
+                return Some(Fault::status(429));
+            }
+            tokens -= 1.0;
+            None
         });
     }
 
