@@ -8,7 +8,7 @@ Metadata:
       - Label: {default: Snowflake}
         Parameters: [SnowflakeAccount, SnowflakeAuth, SnowflakeUrl, Concurrency]
       - Label: {default: Lineage}
-        Parameters: [NamingVersion, ConnectorIds, ColumnLineage, RefreshAfter, Prune, EdgeBudget, ColumnEdgeBudget]
+        Parameters: [ConnectorIds, ColumnLineage, RefreshAfter, Prune, EdgeBudget, ColumnEdgeBudget]
       - Label: {default: Operation}
         Parameters: [Mode, AlarmEmail, LogRetentionDays, SubnetIds, SecurityGroupIds, ExistingLedger]
       - Label: {default: Security}
@@ -39,11 +39,6 @@ Parameters:
     MaxValue: 128
     Default: 16
 
-  NamingVersion:
-    Type: String
-    Description: How sources are named. 2 names more kinds of source well, and is the choice for a new stack.
-    AllowedValues: ["1", "2"]
-    Default: "1"
   ConnectorIds:
     Type: String
     Description: Only these Fivetran connection ids, separated by commas. Empty means all.
@@ -84,7 +79,7 @@ Parameters:
     Default: queued
   AlarmEmail:
     Type: String
-    Description: An address to subscribe to the alarms. It gets a confirmation mail first.
+    Description: The address that gets the alarms, once it has confirmed. Until somebody is subscribed, doctor fails.
     AllowedPattern: ([^@\s]+@[^@\s]+)?
     ConstraintDescription: must be empty or one e-mail address
     Default: ""
@@ -151,7 +146,7 @@ Parameters:
     Default: ""
   SnowflakeDatabase:
     Type: String
-    Description: The target database, in place of the one that Fivetran's destination names.
+    Description: The target database, as the Python handler had it. Needs exactly one connection id.
     Default: ""
 
 Rules:
@@ -165,17 +160,20 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref SubnetIds, ""]]
         AssertDescription: SecurityGroupIds needs SubnetIds too.
-  SourceOverridesNeedAConnection:
+  OverridesNeedAConnection:
     RuleCondition: !Equals [!Ref ConnectorIds, ""]
     Assertions:
       - Assert: !And [!Equals [!Ref SourceDbHost, ""], !Equals [!Ref SourceDbName, ""]]
         AssertDescription: SourceDbHost and SourceDbName need exactly one id in ConnectorIds.
+      - Assert: !Equals [!Ref SnowflakeDatabase, ""]
+        AssertDescription: >-
+          SnowflakeDatabase needs exactly one id in ConnectorIds. For more, clear it, and write database = "NAME" under
+          [groups.ID] in the rules.
 
 Conditions:
   Queued: !Equals [!Ref Mode, queued]
   Inline: !Not [!Condition Queued]
-  NoExistingLedger: !Equals [!Ref ExistingLedger, ""]
-  CreatesLedger: !And [!Condition Queued, !Condition NoExistingLedger]
+  CreatesLedger: !Equals [!Ref ExistingLedger, ""]
   CreatesCredentialsSecret: !Equals [!Ref ExistingCredentialsSecret, ""]
   CreatesAlarmTopic: !Equals [!Ref ExistingAlarmTopic, ""]
   HasPermissionsBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
@@ -184,6 +182,9 @@ Conditions:
   WorkloadIdentity: !Equals [!Ref SnowflakeAuth, workload-identity]
   InSubnets: !And [!Not [!Equals [!Ref SubnetIds, ""]], !Not [!Equals [!Ref SecurityGroupIds, ""]]]
   InlineInSubnets: !And [!Condition Inline, !Condition InSubnets]
+  DatabaseForSeveralConnections: !And
+    - !Not [!Equals [!Ref SnowflakeDatabase, ""]]
+    - !Not [!Equals [!Ref ConnectorIds, !Select [0, !Split [",", !Ref ConnectorIds]]]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
 
 Globals:
@@ -194,7 +195,11 @@ Globals:
     Architectures: [x86_64]
     Environment:
       Variables:
-        CONNECTOR_ID: !Ref ConnectorIds
+        # A rule cannot count the ids. No such export exists, so CloudFormation stops with its name.
+        CONNECTOR_ID: !If
+          - DatabaseForSeveralConnections
+          - !ImportValue SnowflakeDatabase-needs-exactly-one-id-in-ConnectorIds:clear-it-and-write-database-under-groups-ID-in-the-rules
+          - !Ref ConnectorIds
         LINEAGE_RULES: rules.toml
 
 Resources:
@@ -298,7 +303,6 @@ Resources:
           SNOWFLAKE_AUTH: !If [Inline, !If [AutomaticAuth, "", !Ref SnowflakeAuth], !Ref AWS::NoValue]
           SNOWFLAKE_URL: !If [Inline, !Ref SnowflakeUrl, !Ref AWS::NoValue]
           CONCURRENCY: !If [Inline, !Ref Concurrency, !Ref AWS::NoValue]
-          NAMING_VERSION: !If [Inline, !Ref NamingVersion, !Ref AWS::NoValue]
           COLUMN_LINEAGE: !If [Inline, !Ref ColumnLineage, !Ref AWS::NoValue]
           EDGE_BUDGET: !If [Inline, !Ref EdgeBudget, !Ref AWS::NoValue]
           COLUMN_EDGE_BUDGET: !If [Inline, !Ref ColumnEdgeBudget, !Ref AWS::NoValue]
@@ -429,7 +433,6 @@ Resources:
           SNOWFLAKE_AUTH: !If [AutomaticAuth, "", !Ref SnowflakeAuth]
           SNOWFLAKE_URL: !Ref SnowflakeUrl
           CONCURRENCY: !Ref Concurrency
-          NAMING_VERSION: !Ref NamingVersion
           COLUMN_LINEAGE: !Ref ColumnLineage
           EDGE_BUDGET: !Ref EdgeBudget
           COLUMN_EDGE_BUDGET: !Ref ColumnEdgeBudget
@@ -491,7 +494,7 @@ Resources:
                 Resource: !GetAtt Queue.Arn
               - Effect: Allow
                 Action:
-                  - dynamodb:BatchWriteItem
+                  - dynamodb:ConditionCheckItem
                   - dynamodb:DeleteItem
                   - dynamodb:GetItem
                   - dynamodb:PutItem
@@ -513,7 +516,8 @@ Resources:
       MessageRetentionPeriod: 1209600
       RedrivePolicy:
         deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
-        maxReceiveCount: 5
+        # One delivery may be spent on a wait, which leaves five for failures.
+        maxReceiveCount: 6
 
   DeadLetterQueue:
     Type: AWS::SQS::Queue
@@ -524,7 +528,8 @@ Resources:
       KmsMasterKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       MessageRetentionPeriod: 1209600
 
-  # Snowflake cannot list external edges, so this table is the only record of what can be removed.
+  # Snowflake cannot list external edges, so this table is the only record of what can be removed. An inline stack has
+  # it too, unused, so that going inline and back does not start an empty one.
   Ledger:
     Type: AWS::DynamoDB::Table
     Condition: CreatesLedger
@@ -550,7 +555,7 @@ Resources:
   # ledger. This parameter stays behind when ExistingLedger is set, and a deployment that makes it again fails.
   LedgerGuard:
     Type: AWS::SSM::Parameter
-    Condition: NoExistingLedger
+    Condition: CreatesLedger
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
@@ -577,7 +582,7 @@ Resources:
       Protocol: email
       Endpoint: !Ref AlarmEmail
 
-  # The threshold leaves time for two failed tries, or for one of Fivetran's hour-long rate limits.
+  # The threshold leaves time for four failed tries, or for one of Fivetran's hour-long rate limits.
   OldestMessageAlarm:
     Type: AWS::CloudWatch::Alarm
     Condition: Queued
@@ -780,6 +785,47 @@ Resources:
       AlarmActions: [!If [CreatesAlarmTopic, !Ref AlarmTopic, !Ref ExistingAlarmTopic]]
       OKActions: [!If [CreatesAlarmTopic, !Ref AlarmTopic, !Ref ExistingAlarmTopic]]
 
+  ItemsUnreadableAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-items-unreadable
+      AlarmDescription: Some lineage no longer follows Fivetran. See docs/runbook.md#items-unreadable
+      Namespace: FivetranLineage
+      MetricName: ItemsUnreadable
+      Dimensions:
+        - Name: FunctionName
+          Value: !If [Queued, !Ref WorkerFunction, !Ref WebhookFunction]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 7
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!If [CreatesAlarmTopic, !Ref AlarmTopic, !Ref ExistingAlarmTopic]]
+      OKActions: [!If [CreatesAlarmTopic, !Ref AlarmTopic, !Ref ExistingAlarmTopic]]
+
+  RunsOverdueAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Queued
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-runs-overdue
+      AlarmDescription: A rate limit has put a connection off for too long. See docs/runbook.md#runs-overdue
+      Namespace: FivetranLineage
+      MetricName: RunsOverdue
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref WorkerFunction
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 7
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!If [CreatesAlarmTopic, !Ref AlarmTopic, !Ref ExistingAlarmTopic]]
+      OKActions: [!If [CreatesAlarmTopic, !Ref AlarmTopic, !Ref ExistingAlarmTopic]]
+
   RemovalsHeldAlarm:
     Type: AWS::CloudWatch::Alarm
     Condition: Queued
@@ -880,6 +926,7 @@ Resources:
               "title": "Runs", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "metrics": [
                 ["FivetranLineage", "RunsCompleted", "FunctionName", "${Publisher}"],
                 ["FivetranLineage", "RunsFailed", "FunctionName", "${Publisher}"],
+                ["FivetranLineage", "ItemsUnreadable", "FunctionName", "${Publisher}"],
                 ["FivetranLineage", "CredentialsRefused", "FunctionName", "${Publisher}"],
                 ["AWS/Lambda", "Errors", "FunctionName", "${Publisher}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {
@@ -899,7 +946,8 @@ Resources:
                   ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Queue.QueueName}",
                     {"label": "Oldest message, seconds"}],
                   ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetterQueue.QueueName}",
-                    {"label": "Dead letters", "yAxis": "right"}]]}},
+                    {"label": "Dead letters", "yAxis": "right"}],
+                  ["FivetranLineage", "RunsOverdue", "FunctionName", "${WorkerFunction}", {"yAxis": "right"}]]}},
               {"type": "metric", "width": 8, "height": 6, "properties": {
                 "title": "Removals", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "metrics": [
                   ["FivetranLineage", "EdgesRemoved", "FunctionName", "${WorkerFunction}"],

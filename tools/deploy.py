@@ -1,4 +1,4 @@
-"""`make deploy`: runs `sam build` and `sam deploy`, unless they would lose the stack's rules or its ledger."""
+"""`make deploy`: runs `sam build` and `sam deploy`, and keeps the stack's rules and its ledger."""
 
 import argparse
 import contextlib
@@ -25,6 +25,8 @@ SAM = Path(sys.executable).with_name("sam")
 # `sam build` empties only the folder beside this file.
 CHOSEN_RULES = Path(".aws-sam/rules.toml")
 DOWNLOAD_SECONDS = 120
+# A file with no statement would leave the rules on record in force.
+NO_RULES = b"exclude.tables = []\n"
 
 
 class RefusedError(Exception):
@@ -99,11 +101,8 @@ def check_names(overrides: dict[str, str]) -> None:
 
 
 def has_rules(text: bytes) -> bool:
-    def is_set(value: object) -> bool:
-        return any(map(is_set, value.values())) if isinstance(value, dict) else value != []
-
     try:
-        return is_set(tomllib.loads(text.decode("utf-8-sig")))
+        return bool(tomllib.loads(text.decode("utf-8-sig")))
     except ValueError:
         # The build reports a bad file, with its line.
         return True
@@ -111,7 +110,7 @@ def has_rules(text: bytes) -> bool:
 
 def choose_rules(choice: str, stack: Stack | None) -> Path:
     if choice == "none":
-        return saved(b"")
+        return saved(NO_RULES)
     if choice == "keep":
         if stack is None:
             raise RefusedError("RULES=keep needs a deployed stack, and there is none. Check its name and region.")
@@ -119,13 +118,10 @@ def choose_rules(choice: str, stack: Stack | None) -> Path:
     path = Path(choice).expanduser()
     if not path.is_file():
         raise RefusedError(f"there is no file {choice!r}. RULES is a file's path, keep or none.")
-    if stack and not has_rules(path.read_bytes()) and has_rules(stack.rules()):
-        raise RefusedError(
-            f"the stack {stack.name} has rules, and {path} has none. Without them, edges would be renamed or dropped.\n"
-            "  RULES=keep  deploys the stack's rules again\n"
-            "  RULES=FILE  replaces them\n"
-            "  RULES=none  drops them"
-        )
+    # An inline stack has no rules on record, and neither has a ledger before its first run under this release.
+    if stack and not has_rules(path.read_bytes()) and has_rules(deployed := stack.rules()):
+        print(f"{path} has no rule, so {stack.name} keeps its own. RULES=none drops them.", file=sys.stderr)
+        return saved(deployed)
     return path
 
 

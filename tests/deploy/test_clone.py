@@ -85,10 +85,11 @@ def test_a_second_deployment_keeps_the_parameters_the_secrets_and_the_ledger(acc
     assert account.source_of("orders") == f"{RENAMED} sampledb.public.orders", account.logs()
 
 
-def test_make_deploy_stops_before_it_drops_the_rules(account):
-    said = account.run("make deploy", fails=True)
-    assert "RULES=keep" in said
-    assert "RULES=none" in said
+def test_a_deployment_that_brings_no_rules_keeps_those_on_record(account):
+    account.run("sam build && sam deploy")
+    account.sync_and_wait("returns", "gifts", "samples")
+    assert account.source_of("samples") == f"{RENAMED} sampledb.public.samples", account.logs()
+    account.run(f"make deploy RULES='{account.folder}/my rules.toml'")
 
 
 def test_make_deploy_stops_at_a_mistyped_parameter(account):
@@ -96,7 +97,7 @@ def test_make_deploy_stops_at_a_mistyped_parameter(account):
 
 
 def test_inline_with_the_same_rules_and_a_parameter_cleared(account):
-    account.run("make deploy RULES=keep PARAMETERS='Mode=inline AlarmEmail='")
+    account.run("make deploy PARAMETERS='Mode=inline AlarmEmail='")
     assert account.parameters()["AlarmEmail"] == ""
     account.sync("returns", "gifts", "coupons")
     assert account.source_of("coupons") == f"{RENAMED} sampledb.public.coupons", account.logs()
@@ -104,7 +105,7 @@ def test_inline_with_the_same_rules_and_a_parameter_cleared(account):
 
 def test_back_to_the_queue_with_the_old_ledger_and_no_rules(account):
     (ledger,) = account.tables()
-    account.run(f"make deploy RULES=none PARAMETERS='Mode=queued ExistingLedger={ledger}'")
+    account.run("make deploy RULES=none PARAMETERS=Mode=queued")
     assert account.tables() == [ledger]
     account.sync_and_wait("returns", "gifts")
     assert account.source_of("orders") == f"{SOURCE} sampledb.public.orders", account.logs()

@@ -30,8 +30,8 @@ class RefusedError(Exception):
     """CloudFormation would refuse these parameters."""
 
 
-def source():
-    return yaml_parse((ROOT / "template.yaml").read_text())
+def source(path="template.yaml"):
+    return yaml_parse((ROOT / path).read_text())
 
 
 def as_list(value):
@@ -39,13 +39,12 @@ def as_list(value):
 
 
 @cache
-def deploy(**parameters):
-    return Stack({"SnowflakeAccount": "ACME-PROD"} | parameters)
+def deploy(path="template.yaml", **parameters):
+    return Stack(source(path), {"SnowflakeAccount": "ACME-PROD"} | parameters)
 
 
 class Stack:
-    def __init__(self, given):
-        template = source()
+    def __init__(self, template, given):
         self.parameters = _checked(template["Parameters"], given)
         for resource in template["Resources"].values():
             if resource["Type"] == "AWS::Serverless::Function":
@@ -125,6 +124,8 @@ class Stack:
                 return self._resolve(text).split(separator)
             case {"Fn::Select": [index, values]}:
                 return self._resolve(values)[index]
+            case {"Fn::ImportValue": name}:
+                raise RefusedError(f"No export named {name} found")
             case {"Fn::Equals": [left, right]}:
                 return self._resolve(left) == self._resolve(right)
             case {"Fn::Not": [operand]}:

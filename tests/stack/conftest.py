@@ -19,7 +19,6 @@ OPTIONS = {
     "security": SECURITY | {"AlarmEmail": "data@example.com"},
     "everything": SUBNETS
     | {
-        "NamingVersion": 2,
         "SnowflakeAuth": "workload-identity",
         "SnowflakeUrl": "https://acme-prod.privatelink.snowflakecomputing.com",
         "Concurrency": 4,

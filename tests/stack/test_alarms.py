@@ -20,7 +20,7 @@ AWS_METRICS = {
     ),
 }
 ABOUT_REQUESTS = {"WebhooksAccepted", "SignaturesRefused"}
-NEED_A_LEDGER = {"EdgesRemoved", "RemovalsHeld", "RemovalsRefused", "BudgetUsedPercent"}
+NEED_A_LEDGER = {"EdgesRemoved", "RemovalsHeld", "RemovalsRefused", "BudgetUsedPercent", "RunsOverdue"}
 RUNBOOK = (ROOT / "docs/runbook.md").read_text()
 
 
@@ -78,7 +78,10 @@ def test_every_way_to_fail_has_an_alarm(queued):
         ("5xx", "Api"),
         *((metric, "WebhookFunction") for metric in ["Errors", *ABOUT_REQUESTS]),
         *((metric, "WorkerFunction") for metric in ["Errors", "CredentialsRefused", "TablesUnresolved"]),
-        *((metric, "WorkerFunction") for metric in ["RemovalsHeld", "RemovalsRefused"]),
+        *(
+            (metric, "WorkerFunction")
+            for metric in ["RemovalsHeld", "RemovalsRefused", "RunsOverdue", "ItemsUnreadable"]
+        ),
         *((metric, "WorkerFunction") for metric in ["BudgetUsedPercent", "EdgesOverBudget"]),
     }
 
@@ -126,9 +129,9 @@ def test_the_runbook_has_a_section_for_each_alarm_and_for_no_other():
 
 
 def test_the_estimate_prices_as_many_alarms_and_metrics_as_there_are():
-    estimate = (ROOT / "docs/cost.md").read_text()
-    assert f"| {len(alarms(deploy()))} alarms " in estimate
-    assert f"| {len(names.metrics())} metrics " in estimate
+    estimate = (ROOT / "docs/deploying.md").read_text()
+    assert f" {len(alarms(deploy()))} alarms" in estimate
+    assert f" {len(names.metrics())} metrics" in estimate
 
 
 def test_the_runbooks_queries_use_only_fields_that_are_logged():

@@ -11,10 +11,10 @@ def test_the_default_is_queued():
     assert deploy().functions().keys() == {"WebhookFunction", "WorkerFunction"}
 
 
-def test_inline_is_one_function_with_no_queue_ledger_or_schedule(inline):
+def test_inline_is_one_function_with_no_queue_or_schedule(inline):
     assert inline.functions().keys() == {"WebhookFunction"}
     assert inline["WebhookFunction"]["Timeout"] == 29
-    for kind in ["SQS::Queue", "DynamoDB::Table", "Events::Rule", "Lambda::EventSourceMapping"]:
+    for kind in ["SQS::Queue", "Events::Rule", "Lambda::EventSourceMapping"]:
         assert not inline.of_type(kind)
 
 
@@ -59,11 +59,11 @@ def test_the_queue_feeds_five_workers_one_message_at_a_time(queued):
     assert mapping["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
 
 
-def test_a_message_gets_five_receives_then_fourteen_days_as_a_dead_letter(queued):
+def test_a_message_gets_one_wait_and_five_failures_then_fourteen_days_as_a_dead_letter(queued):
     queue = queued["Queue"]
     assert queue["VisibilityTimeout"] == 1800
-    assert queue["RedrivePolicy"] == {"deadLetterTargetArn": "<DeadLetterQueue.Arn>", "maxReceiveCount": 5}
-    assert queue["MessageRetentionPeriod"] > 5 * 11 * 3600, "each receive may be put off for 11 hours"
+    assert queue["RedrivePolicy"] == {"deadLetterTargetArn": "<DeadLetterQueue.Arn>", "maxReceiveCount": 6}
+    assert queue["MessageRetentionPeriod"] > 6 * 11 * 3600, "each receive may be put off for 11 hours"
     assert queued["DeadLetterQueue"]["MessageRetentionPeriod"] == 14 * DAY
     for each in queued.of_type("SQS::Queue").values():
         assert each["FifoQueue"]
@@ -88,6 +88,15 @@ def test_the_ledger_outlives_the_stack():
     assert {key["AttributeName"]: key["KeyType"] for key in table["KeySchema"]} == {"pk": "HASH", "sk": "RANGE"}
     assert {each["AttributeType"] for each in table["AttributeDefinitions"]} == {"S"}
     assert not {"GlobalSecondaryIndexes", "LocalSecondaryIndexes", "TimeToLiveSpecification"} & table.keys()
+
+
+def test_going_inline_and_back_keeps_the_ledger():
+    assert deploy(Mode="inline").resources["Ledger"] == deploy(Mode="queued").resources["Ledger"]
+
+
+def test_several_connections_need_no_database_parameter(mode):
+    stack = deploy(Mode=mode, ConnectorIds="this,that")
+    assert stack.variables(stack.publisher)["CONNECTOR_ID"] == "this,that"
 
 
 def test_an_existing_ledger_takes_the_place_of_a_new_one():
@@ -140,13 +149,15 @@ def test_the_outputs_name_what_the_publisher_uses(stack):
         ({"RefreshAfter": "24"}, "RefreshAfter"),
         ({"Concurrency": 0}, "Concurrency"),
         ({"Concurrency": 129}, "Concurrency"),
-        ({"NamingVersion": 3}, "NamingVersion"),
         ({"KmsKeyArn": "arn:aws:kms:us-east-1:111122223333:alias/ours"}, "KmsKeyArn"),
         ({"ExistingCredentialsSecret": "data/lineage"}, "ExistingCredentialsSecret"),
         ({"SubnetIds": "subnet-0a1b2c3d"}, "needs SecurityGroupIds"),
         ({"SecurityGroupIds": "sg-0a1b2c3d"}, "needs SubnetIds"),
         ({"SourceDbHost": "db.example.com"}, "ConnectorIds"),
         ({"SourceDbName": "shop"}, "ConnectorIds"),
+        ({"SnowflakeDatabase": "RAW"}, r"under \[groups.ID\]"),
+        ({"SnowflakeDatabase": "RAW", "ConnectorIds": "this,that"}, "under-groups-ID"),
+        ({"SnowflakeDatabase": "RAW", "ConnectorIds": "this,that", "Mode": "inline"}, "under-groups-ID"),
     ],
 )
 def test_parameters_that_could_not_work_are_refused_before_anything_is_made(parameters, cause):

@@ -62,7 +62,6 @@ def test_the_defaults_are_the_documented_ones():
     assert {name: value for name, value in variables.items() if not value.startswith("<")} == {
         "SNOWFLAKE_ACCOUNT": "ACME-PROD",
         "LINEAGE_RULES": "rules.toml",
-        "NAMING_VERSION": "1",
         "CONCURRENCY": "16",
         "REFRESH_AFTER": "24h",
         "PRUNE": "true",

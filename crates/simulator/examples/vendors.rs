@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use simulator::fivetran::{DATABASE, payload};
 use simulator::snowflake::sql::{Cursor, tokenize};
-use simulator::snowflake::{self, Access, PublicKey, Role};
+use simulator::snowflake::{self, Access, Node, PublicKey, Role};
 use simulator::{Fault, Fivetran, Snowflake, Transport, sample};
 
 /// The grants on a database, and on its present and future schemas and tables.
@@ -26,6 +26,12 @@ enum Request {
     DeleteCrm,
     /// Makes Snowflake answer its next call with 429 and this `Retry-After`.
     RateLimit(u64),
+    /// Puts an edge from this external node into this table.
+    AddEdge {
+        namespace: String,
+        name: String,
+        table: String,
+    },
     /// Lists the external edges in Snowflake.
     Edges,
 }
@@ -54,6 +60,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             }
             Request::RateLimit(seconds) => {
                 snowflake.fail_next(1, Fault::rate_limited(seconds));
+                Value::Null
+            }
+            Request::AddEdge {
+                namespace,
+                name,
+                table,
+            } => {
+                let source = Node::external(&namespace, &name);
+                snowflake.state().add_edge(source, Node::table(&table), &[]);
                 Value::Null
             }
             Request::Edges => json!(snowflake.state().edge_lines()),
