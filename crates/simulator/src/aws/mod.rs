@@ -3,6 +3,7 @@
 
 mod dynamodb;
 mod secrets;
+mod sns;
 mod sqs;
 mod stacks;
 mod sts;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub use dynamodb::{DynamoDb, Item};
 pub use secrets::{Secret, SecretVersion};
 use serde_json::{Value, json};
+pub use sns::Subscription;
 pub use sqs::{Message, Queue};
 pub use stacks::{DeployedFunction, Resource, Stack};
 pub(crate) use sts::is_identity_token_for;
@@ -53,6 +55,8 @@ pub struct State {
     pub queues: BTreeMap<String, Queue>,
     /// STS then answers 403, as in an account that has not enabled outbound identity federation.
     pub federation_disabled: bool,
+    /// Each topic's subscriptions, by its ARN.
+    pub topics: BTreeMap<String, Vec<Subscription>>,
     pub stacks: BTreeMap<String, Stack>,
     pub functions: BTreeMap<String, DeployedFunction>,
     /// Answers carry this time in their `Date` header, in place of the machine's.
@@ -99,6 +103,7 @@ impl State {
             "GetQueueAttributes" => sqs::attributes(self, &call.json()),
             "GetFunction" => return stacks::get_function(self, call),
             "GetWebIdentityToken" => return sts::get_web_identity_token(self, call),
+            "ListSubscriptionsByTopic" => return sns::list_subscriptions(self, call),
             "DescribeStacks" => return stacks::describe(self, call),
             "DescribeStackResources" => {
                 return stacks::resources(self, call, &action, "StackResources");
