@@ -1,6 +1,7 @@
 use serde_json::json;
-use simulator::sample::{ORDERS, POSTGRES_NAMESPACE};
+use simulator::sample::{ORDERS, POSTGRES_ID, POSTGRES_NAMESPACE, USERS};
 use simulator::snowflake::Node;
+use simulator::{Fault, Reply};
 
 use crate::scenario::Scenario;
 
@@ -70,6 +71,82 @@ fn it_names_an_edge_from_our_source_that_should_not_be_there_and_no_other_produc
         .run("verify")
         .exits(1)
         .prints("stray postgres://sampledb.acme.example:5432 sampledb.public.ghost ->");
+}
+
+#[test]
+fn it_names_a_second_upstream_that_an_earlier_name_left() {
+    let scenario = Scenario::sample();
+    scenario.run("sync").exits(0);
+    for (namespace, name, table) in [
+        (
+            "postgres://old.acme.example:5432",
+            "sampledb.public.orders",
+            ORDERS,
+        ),
+        ("postgres://alias", "shop.public.users", USERS),
+        ("salesforce://velvet_orchard", "Account", "RAW.CRM.ACCOUNT"),
+        ("postgres://theirs", "sampledb.not_public.orders", ORDERS),
+        ("s3://theirs", "orders", ORDERS),
+    ] {
+        let source = Node::external(namespace, name);
+        scenario
+            .snowflake
+            .state()
+            .add_edge(source, Node::table(table), &[]);
+    }
+    let ran = scenario
+        .run("verify")
+        .exits(1)
+        .prints("6 present, 0 missing, 3 stray");
+    assert!(!ran.stdout.contains("theirs"), "{ran:?}");
+}
+
+#[test]
+fn it_names_the_edge_of_a_deselected_table_with_or_without_a_ledger() {
+    for scenario in [Scenario::sample(), Scenario::sample().with_ledger()] {
+        scenario.run("sync").exits(0);
+        let mut fivetran = scenario.fivetran.state();
+        fivetran
+            .connection_mut(POSTGRES_ID)
+            .table_mut("public", "users")
+            .enabled = false;
+        drop(fivetran);
+        scenario
+            .run("verify")
+            .exits(1)
+            .prints("stray postgres://sampledb.acme.example:5432 sampledb.public.users ->")
+            .prints("5 present, 0 missing, 1 stray");
+    }
+}
+
+#[test]
+fn it_names_the_recorded_edges_of_a_vanished_connection_unless_they_are_kept_on_purpose() {
+    let scenario = Scenario::sample().with_ledger();
+    scenario.run("sync").exits(0);
+    scenario.fivetran.state().connections.remove(POSTGRES_ID);
+    scenario
+        .run("verify")
+        .exits(1)
+        .prints("4 present, 0 missing, 2 stray");
+    let scenario = scenario.with("PRUNE", "false");
+    scenario.run("verify").exits(0).prints("0 stray");
+    scenario.snowflake.state().variant.get_deployed = false;
+    scenario.run("verify store").exits(1).prints("2 unverified");
+}
+
+#[test]
+fn a_connection_that_cannot_be_read_does_not_pass_and_has_no_strays() {
+    let scenario = Scenario::sample().with_ledger();
+    scenario.run("sync").exits(0);
+    let gone = Fault::Reply(Reply::json(404, &json!({"code": "NotFound_Destination"})));
+    scenario
+        .fivetran
+        .set_fault(move |call| call.path.contains("/destinations/").then(|| gone.clone()));
+    scenario
+        .run("verify")
+        .exits(1)
+        .prints("could not be read")
+        .prints("0 stray");
 }
 
 #[test]

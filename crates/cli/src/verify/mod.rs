@@ -1,19 +1,17 @@
 //! `verify`: read the edges back, since a 200 from Snowflake does not prove that one is there.
 
 mod connection;
-
-use std::collections::BTreeSet;
+mod strays;
 
 use connection::Verified;
-use fivetran_lineage_sync::publish::Publisher;
 use serde::Serialize;
 
 use super::connections::{NONE_CHOSEN, Named, title};
 use super::output::text::{self, BAD, BOLD, WARNING, counted, paint, safe};
 use super::output::{Format, Notices};
-use super::{Context, Result, Verdict, each_edge};
+use super::{Context, Result, Verdict};
 
-/// Read the edges back from Snowflake, and name those that are missing
+/// Read the edges back from Snowflake, and name those that are missing or false
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -28,47 +26,15 @@ struct Verification {
 }
 
 pub async fn run(Arguments { named, format }: Arguments, context: &Context) -> Result<Verdict> {
-    let publisher = context.publisher().await?;
-    let choice = named
-        .choose(&publisher.catalog, publisher.ledger.as_ref(), context)
-        .await?;
-    let verify = async |chosen| Verified::read_back(chosen, &publisher, context).await;
+    let (catalog, ledger) = (context.catalog().await?, context.ledger().await?);
+    let ledger = ledger.as_ref();
+    let choice = named.choose(&catalog, ledger, context).await?;
+    let verify = async |chosen| Verified::read_back(chosen, &catalog, ledger, context).await;
     let mut connections = context.each_connection(&choice.connections, verify).await;
-    keep_only_our_strays(&mut connections, &publisher).await?;
+    strays::settle(&mut connections, ledger).await?;
     let has_findings = choice.has_failures || connections.iter().any(Verified::has_findings);
     format.print(&Verification { connections }, Verification::as_text)?;
     Ok(Verdict::findings_if(has_findings))
-}
-
-/// An edge from another namespace is another producer's, and one that some connection wants or holds is no stray.
-async fn keep_only_our_strays(connections: &mut [Verified], publisher: &Publisher) -> Result<()> {
-    let strays = connections.iter().flat_map(|verified| &verified.stray);
-    let stray_namespaces: BTreeSet<String> =
-        strays.map(|edge| edge.source.namespace.clone()).collect();
-    if stray_namespaces.is_empty() {
-        return Ok(());
-    }
-    let desired = || connections.iter().flat_map(|verified| &verified.desired);
-    let mut our_namespaces: BTreeSet<String> = desired()
-        .map(|edge| edge.source.namespace.clone())
-        .collect();
-    let mut accounted_for: BTreeSet<_> = desired().map(|edge| edge.identity()).collect();
-    if let Some(ledger) = &publisher.ledger {
-        our_namespaces.extend(
-            ledger
-                .states()
-                .await?
-                .into_values()
-                .flat_map(|state| state.namespaces),
-        );
-        accounted_for.extend(each_edge::recorded_from(ledger, &stray_namespaces).await?);
-    }
-    for verified in connections {
-        verified.stray.retain(|edge| {
-            our_namespaces.contains(&edge.source.namespace) && accounted_for.insert(edge.identity())
-        });
-    }
-    Ok(())
 }
 
 impl Verification {
@@ -112,8 +78,9 @@ impl Verification {
             lines += "New edges can take two minutes to show. If they are older, `sync --force` sends them again.\n\n";
         }
         if stray > 0 {
-            lines += "A stray edge comes from one of our sources, and no connection should have it. Unless another tool sent \
-                      it, `remove --source-namespace … --source-name … --target …` takes it out.\n\n";
+            lines += "A stray edge looks like ours, and no connection should have it. With a ledger, `sync --force` removes \
+                      those that are on record or lead into a deselected table. For the rest, unless another tool sent \
+                      them, run `remove --source-namespace … --source-name … --target …`.\n\n";
         }
         if let Some(reason) = self
             .connections
