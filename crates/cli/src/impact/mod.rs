@@ -1,38 +1,36 @@
 //! `impact`: what depends on a table or a column, through native and external edges.
 
-mod graph;
-mod reader;
 mod report;
+mod source;
 mod start;
 mod tree;
-mod walk;
 
-pub use reader::{Limits, LineageReader, WalkError, WalkResult};
+use fivetran_lineage_graph::{Direction, SEE_MASKED};
 use report::ImpactReport;
+use source::Origin;
 use tracing::Level;
-pub use tree::BY_TABLE_NOTE;
-pub use walk::{SEE_MASKED, Start, Walk};
 
+use crate::graph_source::LiveSource;
 use crate::{CliError, Context, Result, Verdict, output};
-use fivetran_lineage_graph::get_lineage::Direction;
 
 /// Show what depends on a table or a column, or where it comes from
 ///
-/// Needs a Snowflake warehouse, and no Fivetran credentials. An answer that may lack something says so, and exits 1.
+/// Needs a Snowflake warehouse. With Fivetran's credentials too, it knows how a source's column is loaded, and which
+/// reads are Fivetran's own. An answer that may lack something says so, and exits 1.
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    named: start::Named,
+    typed: start::TypedName,
     /// Walk to the sources instead
     #[arg(long)]
     upstream: bool,
-    /// Exit 1 if anything depends on it, or may
+    /// Look for reads and shares too, as `check` does, and exit 1 if it has a use, or may
     #[arg(long, conflicts_with = "upstream")]
     fail_if_used: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
-    limits: Limits,
+    source: LiveSource,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -45,34 +43,81 @@ enum Format {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
-    let snowflake = context.catalog().await?.snowflake;
-    let candidates = arguments.named.candidates(&snowflake.account)?;
+    let candidates = arguments.typed.candidates(context.settings()?.account()?)?;
     let direction = if arguments.upstream {
         Direction::Upstream
     } else {
         Direction::Downstream
     };
-    let mut reader = LineageReader::new(&snowflake, context, arguments.limits);
-    let start = start::first_known(&mut reader, &candidates, direction).await?;
-    let walk = Walk::run(&mut reader, start, direction).await?;
-    let report = ImpactReport::new(&walk, reader.queries);
-    drop(reader);
+    let mut loader = arguments.source.loader(context).await?;
+    let start = loader.find(&candidates, direction).await?;
+    let is_source_column =
+        start.column.is_some() && loader.graph.object(&start.object).is_external();
+    let is_unlinked = is_source_column
+        && !loader
+            .graph
+            .object(&start.object)
+            .feeds
+            .values()
+            .any(|link| {
+                link.columns
+                    .keys()
+                    .any(|column| Some(column) == start.column.as_ref())
+            });
+    let mut origin = Origin::Other;
+    if arguments.fail_if_used || (is_unlinked && !arguments.upstream) {
+        origin = source::ask_fivetran(&mut loader, &start).await?;
+    }
+    let landed = match &origin {
+        Origin::Loaded(landed) => landed.clone(),
+        Origin::Blocked => Vec::new(),
+        Origin::Other => vec![start.clone()],
+    };
+    if arguments.fail_if_used {
+        loader.uses(&landed).await?;
+    }
+    if origin != Origin::Blocked {
+        loader.walk(std::slice::from_ref(&start), direction).await?;
+    }
+
+    let graph = &loader.graph;
+    let mut trace = graph.trace(&start, direction);
+    if origin == Origin::Other
+        && is_source_column
+        && trace.reached.len() == 1
+        && graph.gaps.is_empty()
+        && !arguments.upstream
+    {
+        return Err(CliError::Failure(format!(
+            "Snowflake's lineage has the table, but no column {}; it is misspelt (names are case-sensitive), or no \
+             edge was sent for it",
+            graph.name(&start)
+        )));
+    }
+    let max_nodes = arguments.source.options().max_nodes.unwrap_or(usize::MAX);
+    trace.truncate(if origin == Origin::Blocked {
+        1
+    } else {
+        max_nodes
+    });
+    let uses = (arguments.fail_if_used)
+        .then(|| Vec::from_iter(landed.iter().map(|node| graph.uses(node))));
+    let mut report = ImpactReport::new(graph, &trace, direction, uses.as_deref());
+    report.queries = loader.queries();
+    report.blocked = origin == Origin::Blocked;
 
     match arguments.format {
         Format::Tree => output::print(&report.as_text())?,
         Format::Json => output::print_json(&report)?,
         Format::Mermaid => output::print(&report.as_mermaid())?,
     }
-    if !walk.gaps.is_empty() {
-        return Err(CliError::Failure(format!(
-            "the answer is incomplete:\n{}",
-            walk.gaps.join("\n")
-        )));
+    for gap in &report.gaps {
+        output::log_to_stderr(Level::ERROR, &format!("the answer is incomplete: {gap}"));
     }
-    if walk.has_masked_nodes() && arguments.format != Format::Tree {
+    if report.has_masked_nodes() && arguments.format != Format::Tree {
         output::log_to_stderr(Level::WARN, SEE_MASKED);
     }
     Ok(Verdict::findings_if(
-        arguments.fail_if_used && !report.edges.is_empty(),
+        !report.gaps.is_empty() || report.is_used(),
     ))
 }

@@ -10,7 +10,7 @@ use super::questions as q;
 use super::sandbox::{CALL_TIMEOUT, Sandbox};
 use super::scratch::{FILLED, Probe};
 use super::visibility::{EdgeVisibility, ReadMethod};
-use fivetran_lineage_graph::get_lineage::{Direction, GetLineage, Object};
+use fivetran_lineage_graph::get_lineage::{Address, Direction, GetLineage};
 
 /// Also tells the sandbox the first method that was seen to work.
 pub async fn ask(sandbox: &Sandbox<'_>, findings: &mut Findings) -> Result<()> {
@@ -34,7 +34,7 @@ pub async fn ask(sandbox: &Sandbox<'_>, findings: &mut Findings) -> Result<()> {
     let deadline = Deadline::after(CALL_TIMEOUT);
     let session = sandbox.snowflake.session(&deadline);
     if working.contains(&ReadMethod::Sql) {
-        let unknown = Object::external(sandbox.scratch.external("Nothing")).whole();
+        let unknown = Address::external(sandbox.scratch.external("Nothing")).whole();
         let error = session
             .lineage(&unknown, Direction::Downstream, 1)
             .await

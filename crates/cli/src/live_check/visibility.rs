@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::requests;
 use super::sandbox::{CALL_TIMEOUT, Sandbox};
 use super::scratch::Probe;
-use fivetran_lineage_graph::get_lineage::{Direction, GetLineage, Node, Object};
+use fivetran_lineage_graph::get_lineage::{Address, Direction, End, GetLineage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ReadMethod {
@@ -116,16 +116,16 @@ async fn by_sql(
     direction: Direction,
 ) -> Result<EdgeVisibility> {
     let object = match anchor.name.parse() {
-        Ok(table) if direction == Direction::Upstream => Object::table(table),
-        _ => Object::external(anchor),
+        Ok(table) if direction == Direction::Upstream => Address::table(table),
+        _ => Address::external(anchor),
     };
-    let node = Node {
-        object,
+    let node = End {
+        address: object,
         column: column.map(String::from),
     };
     Ok(match session.lineage(&node, direction, 1).await {
         Ok(answer) => match answer.steps.first() {
-            Some(step) if step.far.object.is_external() => EdgeVisibility::External,
+            Some(step) if step.far.address.is_external() => EdgeVisibility::External,
             Some(_) => EdgeVisibility::Attached,
             None => EdgeVisibility::Absent,
         },

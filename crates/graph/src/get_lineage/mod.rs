@@ -1,16 +1,16 @@
 //! One query of Snowflake's `GET_LINEAGE`: its arguments and its rows.
 
-mod node;
+mod end;
 
 use std::collections::BTreeMap;
 
+pub use end::{Address, End};
+use end::{STREAM, TABLE};
 use fivetran_lineage_clients::error::{ErrorKind, Result};
 use fivetran_lineage_clients::snowflake::sql::{QueryResult, Row};
 use fivetran_lineage_clients::snowflake::{Session, UNTYPED};
 use fivetran_lineage_core::identifier::literal;
 use fivetran_lineage_core::{Dataset, TableName};
-pub use node::{Node, Object};
-use node::{STREAM, TABLE};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -54,9 +54,9 @@ impl Direction {
 pub struct Step {
     /// The node's own edges have the distance 1.
     pub distance: usize,
-    pub near: Node,
-    pub far: Node,
-    /// This is Snowflake's word for the far end, such as `VIEW`.
+    pub near: End,
+    pub far: End,
+    /// Snowflake's word for the far end, such as `VIEW`.
     pub far_domain: String,
     /// No row reaches the far end sooner, so its own rows come at the next distance.
     pub is_shortest: bool,
@@ -74,7 +74,7 @@ pub trait GetLineage {
     /// Stops after `max_distance` steps, and takes a step between two external objects only as its first.
     async fn lineage(
         &self,
-        node: &Node,
+        end: &End,
         direction: Direction,
         max_distance: usize,
     ) -> QueryResult<Steps>;
@@ -83,11 +83,11 @@ pub trait GetLineage {
 impl GetLineage for Session<'_> {
     async fn lineage(
         &self,
-        node: &Node,
+        end: &End,
         direction: Direction,
         max_distance: usize,
     ) -> QueryResult<Steps> {
-        let arguments = arguments(node, direction, max_distance)?;
+        let arguments = arguments(end, direction, max_distance)?;
         let statement = format!("SELECT * FROM TABLE(SNOWFLAKE.CORE.GET_LINEAGE({arguments}))");
         let rows = self.query(&statement).await?;
         Ok(Steps {
@@ -99,17 +99,17 @@ impl GetLineage for Session<'_> {
 }
 
 /// The arguments are literals, since no source says that `GET_LINEAGE` takes bound values.
-fn arguments(node: &Node, direction: Direction, max_distance: usize) -> Result<String> {
+fn arguments(end: &End, direction: Direction, max_distance: usize) -> Result<String> {
     let direction = match direction {
         Direction::Downstream => "'DOWNSTREAM'",
         Direction::Upstream => "'UPSTREAM'",
     };
-    match &node.object {
-        Object::Native {
+    match &end.address {
+        Address::Native {
             domain, version, ..
         } => {
-            let name = literal(&node.to_string());
-            let domain = if node.column.is_some() {
+            let name = literal(&end.to_string());
+            let domain = if end.column.is_some() {
                 "COLUMN"
             } else {
                 domain
@@ -122,8 +122,8 @@ fn arguments(node: &Node, direction: Direction, max_distance: usize) -> Result<S
                 "{name}, '{domain}', {direction}, {max_distance}{version}"
             ))
         }
-        Object::External { dataset, id } => {
-            let domain = if node.column.is_some() {
+        Address::External { dataset, id } => {
+            let domain = if end.column.is_some() {
                 "EXTERNAL_COLUMN"
             } else {
                 "EXTERNAL"
@@ -131,7 +131,7 @@ fn arguments(node: &Node, direction: Direction, max_distance: usize) -> Result<S
             let optional = [
                 ("object_type", &dataset.kind),
                 ("external_id", id),
-                ("column_name", &node.column),
+                ("column_name", &end.column),
             ];
             let optional: String = optional
                 .into_iter()
@@ -146,7 +146,7 @@ fn arguments(node: &Node, direction: Direction, max_distance: usize) -> Result<S
                 literal(&dataset.namespace),
             ))
         }
-        Object::Masked { .. } => {
+        Address::Masked { .. } => {
             Err(ErrorKind::Forbidden.error("a masked object has no name to ask by"))
         }
     }
@@ -188,8 +188,8 @@ fn step(row: Row<'_>, direction: Direction) -> Option<Step> {
     let far = direction.opposite().near_side();
     Some(Step {
         distance,
-        near: end(row, near, distance.checked_sub(1)?)?,
-        far: end(row, far, distance)?,
+        near: end_in(row, near, distance.checked_sub(1)?)?,
+        far: end_in(row, far, distance)?,
         far_domain: row
             .get(&format!("{far}_OBJECT_DOMAIN"))
             .unwrap_or_default()
@@ -198,9 +198,9 @@ fn step(row: Row<'_>, direction: Direction) -> Option<Step> {
     })
 }
 
-fn end(row: Row<'_>, side: &str, distance: usize) -> Option<Node> {
+fn end_in(row: Row<'_>, side: &str, distance: usize) -> Option<End> {
     if has_status(row, side, "MASKED") {
-        return Some(Object::Masked { distance }.whole());
+        return Some(Address::Masked { distance }.whole());
     }
     let cell = |name: &str| {
         row.get(&format!("{side}_{name}"))
@@ -212,12 +212,12 @@ fn end(row: Row<'_>, side: &str, distance: usize) -> Option<Node> {
         .unwrap_or_default()
         .to_uppercase()
         .replace(' ', "_");
-    let object = if domain.starts_with("EXTERNAL") && cell("OBJECT_DATABASE").is_none() {
+    let address = if domain.starts_with("EXTERNAL") && cell("OBJECT_DATABASE").is_none() {
         // Some accounts give each detail a column of its own, and others put them all into one JSON object.
         let details: Value =
             serde_json::from_str(&cell("DETAILS").unwrap_or_default()).unwrap_or_default();
         let detail = |key: &str| cell(key).or_else(|| details.get(key)?.as_str().map(String::from));
-        Object::External {
+        Address::External {
             dataset: Dataset {
                 namespace: detail("namespace").unwrap_or_default(),
                 name,
@@ -226,7 +226,7 @@ fn end(row: Row<'_>, side: &str, distance: usize) -> Option<Node> {
             id: detail("external_id"),
         }
     } else {
-        Object::Native {
+        Address::Native {
             name: TableName {
                 database: cell("OBJECT_DATABASE").unwrap_or_default(),
                 schema: cell("OBJECT_SCHEMA").unwrap_or_default(),
@@ -239,8 +239,8 @@ fn end(row: Row<'_>, side: &str, distance: usize) -> Option<Node> {
             version: cell("OBJECT_VERSION"),
         }
     };
-    Some(Node {
-        object,
+    Some(End {
+        address,
         column: cell("COLUMN_NAME"),
     })
 }

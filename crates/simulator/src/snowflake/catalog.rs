@@ -212,7 +212,7 @@ impl State {
     }
 }
 
-fn column(sql: &str) -> (String, String) {
+pub(super) fn column(sql: &str) -> (String, String) {
     let (name, kind) = name::read_quoted(sql).unwrap_or_else(|| {
         let (name, kind) = sql.split_once(' ').unwrap_or((sql, ""));
         (name.to_ascii_uppercase(), kind)

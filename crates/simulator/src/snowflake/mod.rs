@@ -12,6 +12,7 @@ mod keys;
 mod name;
 mod read;
 pub mod sql;
+mod usage;
 mod variant;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,6 +24,7 @@ pub use graph::{Edge, Node, UNTYPED};
 pub use keys::{KeyPair, PublicKey};
 pub use name::ObjectName;
 use serde_json::json;
+pub use usage::{Bill, Query, Usage};
 pub use variant::{DeleteType, Namespace, Variant};
 
 use crate::server::{Answer, Call, Reply, Service, Shared, StandIn};
@@ -76,6 +78,7 @@ pub struct State {
     pub streams: BTreeMap<ObjectName, Stream>,
     pub edge_cap: usize,
     pub sql: sql::Engine,
+    pub usage: Usage,
     missing: BTreeSet<ObjectName>,
     external: Graph,
     native: Graph,
@@ -105,6 +108,7 @@ impl Default for State {
             streams: BTreeMap::new(),
             edge_cap: 20_000,
             sql: sql::Engine::default(),
+            usage: Usage::default(),
             missing: BTreeSet::new(),
             external: Graph::default(),
             native: Graph::default(),

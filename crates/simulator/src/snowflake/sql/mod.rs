@@ -4,7 +4,9 @@
 
 mod api;
 mod ddl;
+mod history;
 mod lineage;
+mod reader_views;
 mod session;
 mod show;
 mod tokens;
@@ -181,6 +183,11 @@ impl SqlError {
         )
     }
 
+    fn no_warehouse() -> Self {
+        let message = "No active warehouse selected in the current session.";
+        Self::new("000606", "57P03", message)
+    }
+
     fn syntax(detail: &str) -> Self {
         Self::compilation("001003", "42000", &format!("syntax error: {detail}"))
     }
@@ -206,7 +213,9 @@ fn execute(state: &mut State, statement: &Statement) -> Outcome {
     {
         return outcome;
     }
-    if let Some(outcome) = ddl::execute(state, statement) {
+    if let Some(outcome) =
+        ddl::execute(state, statement).or_else(|| reader_views::execute(state, statement))
+    {
         return outcome;
     }
     let mut cursor = Cursor(&statement.tokens);

@@ -42,11 +42,7 @@ pub(super) fn get_lineage(state: &State, statement: &Statement, mut sql: Cursor)
         return Err(bad_argument("arguments must be constants"));
     }
     if statement.warehouse.is_none() {
-        return Err(SqlError::new(
-            "000606",
-            "57P03",
-            "No active warehouse selected in the current session.",
-        ));
+        return Err(SqlError::no_warehouse());
     }
     let role = &state.roles[&statement.role];
     if !role.view_lineage {

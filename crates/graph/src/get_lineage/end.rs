@@ -1,16 +1,18 @@
-//! The nodes of Snowflake's lineage graph.
+//! The ends of an edge, as `GET_LINEAGE` gives them and takes them.
 
 use std::fmt;
 
 use fivetran_lineage_core::identifier::quote;
 use fivetran_lineage_core::{Dataset, TableName};
 
+use crate::ObjectId;
+
 /// Views, dynamic tables and their like are all asked for as `TABLE`.
 pub(super) const TABLE: &str = "TABLE";
 pub(super) const STREAM: &str = "STREAM";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Object {
+pub enum Address {
     Native {
         name: TableName,
         domain: &'static str,
@@ -25,14 +27,14 @@ pub enum Object {
     Masked { distance: usize },
 }
 
-/// A node is an object, or one of its columns under its stored name.
+/// An object, or one of its columns under its stored name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Node {
-    pub object: Object,
+pub struct End {
+    pub address: Address,
     pub column: Option<String>,
 }
 
-impl Object {
+impl Address {
     pub fn table(name: TableName) -> Self {
         Self::Native {
             name,
@@ -45,16 +47,32 @@ impl Object {
         Self::External { dataset, id: None }
     }
 
-    pub fn whole(&self) -> Node {
-        Node {
-            object: self.clone(),
+    /// Returns the object's key in the graph.
+    pub fn id(&self) -> ObjectId {
+        let tags = match self {
+            Self::Native {
+                domain, version, ..
+            } => [
+                Some(*domain).filter(|it| ![TABLE, STREAM].contains(it)),
+                version.as_deref(),
+            ],
+            Self::External { dataset, .. } => [dataset.kind.as_deref(), None],
+            Self::Masked { .. } => [None; 2],
+        };
+        (tags.into_iter().flatten())
+            .fold(self.whole().to_string(), |id, tag| format!("{id} [{tag}]"))
+    }
+
+    pub fn whole(&self) -> End {
+        End {
+            address: self.clone(),
             column: None,
         }
     }
 
-    pub fn column(&self, column: &str) -> Node {
-        Node {
-            object: self.clone(),
+    pub fn column(&self, column: &str) -> End {
+        End {
+            address: self.clone(),
             column: Some(column.into()),
         }
     }
@@ -73,20 +91,16 @@ impl Object {
     pub fn is_masked(&self) -> bool {
         matches!(self, Self::Masked { .. })
     }
-
-    pub fn is_stream(&self) -> bool {
-        matches!(self, Self::Native { domain: STREAM, .. })
-    }
 }
 
-impl fmt::Display for Node {
+impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.object, &self.column) {
-            (Object::Native { name, .. }, None) => name.fmt(f),
-            (Object::Native { name, .. }, Some(column)) => write!(f, "{name}.{}", quote(column)),
-            (Object::External { dataset, .. }, None) => dataset.fmt(f),
-            (Object::External { dataset, .. }, Some(column)) => write!(f, "{dataset}.{column}"),
-            (Object::Masked { .. }, _) => {
+        match (&self.address, &self.column) {
+            (Address::Native { name, .. }, None) => name.fmt(f),
+            (Address::Native { name, .. }, Some(column)) => write!(f, "{name}.{}", quote(column)),
+            (Address::External { dataset, .. }, None) => dataset.fmt(f),
+            (Address::External { dataset, .. }, Some(column)) => write!(f, "{dataset}.{column}"),
+            (Address::Masked { .. }, _) => {
                 f.write_str("one or more objects that the role may not see")
             }
         }
