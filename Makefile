@@ -1,4 +1,5 @@
 # Needs Rust and Python 3.11 or later. The other tools install themselves into .tools, pinned by tools/requirements.txt.
+# The targets that lint, test or measure the map's page also need Node.js 20 or later, and all but `lint` need Chromium.
 
 PYTHON ?= python3
 PORT ?= 9000
@@ -15,6 +16,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 TOOLS := .tools/installed
 PEERS := .tools/peers-installed
 MINISTACK := .tools/ministack/installed
+NODE_MODULES := node_modules/.package-lock.json
 CARGO_DENY_VERSION := 0.19.0
 CARGO_DENY := .tools/cargo-deny-$(CARGO_DENY_VERSION)/bin/cargo-deny
 CARGO_FUZZ_VERSION := 0.13.2
@@ -23,8 +25,8 @@ CARGO_FUZZ := .tools/installed-cargo-fuzz-$(CARGO_FUZZ_VERSION)
 OFFLINE := tools/offline
 
 .DEFAULT_GOAL := help
-.PHONY: help tools build deploy dist live-check watch invoke events demo
-.PHONY: lint test test-package test-deploy simulation histories fuzz bench soak
+.PHONY: help tools build deploy dist live-check watch invoke events demo screenshot
+.PHONY: lint test test-browser test-package test-deploy simulation fuzz bench soak
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
@@ -37,6 +39,10 @@ test: $(TOOLS) ## Run the tests that need no release build
 	$(OFFLINE) cargo test --workspace --locked
 	$(OFFLINE) pytest
 
+test-browser: $(TOOLS) $(NODE_MODULES) ## Test the map's page in the Chromium on PATH, or in CHROMIUM
+	$(OFFLINE) cargo build --locked --workspace --bins
+	$(OFFLINE) npm test
+
 test-package: build ## Run the Lambda's tests on the binary as it ships
 	LAMBDA_BINARY="$(CURDIR)/.aws-sam/build/WebhookFunction/bootstrap" $(OFFLINE) cargo test --workspace --locked --test lambda
 
@@ -44,7 +50,7 @@ test-deploy: dist $(MINISTACK) ## Deploy to an emulated AWS with IAM enforced, a
 	$(OFFLINE) cargo build --locked --workspace --example vendors
 	$(OFFLINE) pytest --exitfirst tests/deploy
 
-lint: $(TOOLS) $(CARGO_DENY) ## Check formatting, lints, types, dependencies and the template
+lint: $(TOOLS) $(CARGO_DENY) $(NODE_MODULES) ## Check formatting, lints, types, dependencies and the template
 	$(OFFLINE) cargo fmt --all --check
 	$(OFFLINE) cargo clippy --locked --workspace --all-targets --features fuzz/targets -- -D warnings
 	$(OFFLINE) $(CARGO_DENY) --locked check bans licenses sources
@@ -52,13 +58,12 @@ lint: $(TOOLS) $(CARGO_DENY) ## Check formatting, lints, types, dependencies and
 	$(OFFLINE) ruff check
 	$(OFFLINE) ruff format --check
 	$(OFFLINE) mypy
+	npm run --silent lint
 
 simulation: $(TOOLS) ## Run the ledger through 10,000 random histories of changes, faults and crashes
 	HISTORIES=$(HISTORIES) $(OFFLINE) cargo test --profile bench --package fivetran-lineage-sync --locked --test simulation -- --nocapture
 
-histories: simulation
-
-bench: build $(PEERS) ## Measure the Lambda beside its peers: ROWS="latency cpu cold memory scale company reads columns zip app" REPEATS=5
+bench: build $(PEERS) $(NODE_MODULES) ## Measure the Lambda beside its peers: ROWS="latency cpu cold memory scale company reads columns zip app snapshot questions map upkeep" REPEATS=5
 	$(OFFLINE) cargo build --release --locked --bin fivetran-lineage
 	$(OFFLINE) cargo bench --locked --package bench --bench compare
 
@@ -94,6 +99,9 @@ invoke: $(TOOLS) ## Send EVENT (a name in events/, or a path) to `make watch`
 	$(OFFLINE) cargo lambda invoke $(BINARY) -A 127.0.0.1 -P $(PORT) \
 		--data-file $(firstword $(wildcard events/$(EVENT).json) $(EVENT))
 
+screenshot: demo $(NODE_MODULES) ## Take the README's picture of the demo's map again
+	node tools/screenshot.js $(TARGET)/demo/map.html docs/map.png
+
 events: $(TOOLS) ## Write the signed samples in events/ again
 	UPDATE_EVENTS=1 $(OFFLINE) cargo test --workspace --locked --test snapshots events
 
@@ -104,6 +112,10 @@ $(TOOLS): tools/requirements.txt
 	test -x .tools/bin/pip || $(PYTHON) -m venv .tools
 	.tools/bin/python -m pip install --quiet --disable-pip-version-check "$$(grep '^uv==' $<)"
 	.tools/bin/uv pip install --quiet --system-certs --python .tools --requirements $<
+	touch $@
+
+$(NODE_MODULES): package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
 $(PEERS): crates/bench/requirements.txt $(TOOLS)

@@ -40,7 +40,7 @@ fn the_steps_give_every_true_edge_and_no_other_and_all_exit_with_0() {
     scenario
         .run(&doctor)
         .exits(0)
-        .prints("[connections.till_north_id]");
+        .prints("[connections.vault_id]");
 }
 
 #[test]
@@ -81,10 +81,6 @@ fn the_summary_warns_of_what_no_setting_can_settle() {
     assert_eq!(
         json!(warnings),
         json!([
-            [
-                "shared_node",
-                ["till_north (till_north_id)", "till_south (till_south_id)"]
-            ],
             ["stand_in_name", ["vault (vault_id)"]],
             [
                 "not_snowflake",

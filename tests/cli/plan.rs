@@ -209,7 +209,7 @@ fn a_summary_has_a_row_for_each_connection_and_draws_sources_to_schemas() {
     let scenario = Scenario::sample();
     let expected = "\
 CONNECTION             SERVICE     GROUP                   SOURCE                                 EDGES  ADD  REMOVE  SKIPPED
-crm (velvet_orchard)   salesforce  quiet_meadow_warehouse  salesforce://velvet_orchard            2      2    0       0
+crm (velvet_orchard)   salesforce  quiet_meadow_warehouse  salesforce://crm.velvet_orchard        2      2    0       0
 store (amber_thistle)  postgres    quiet_meadow_warehouse  postgres://sampledb.acme.example:5432  2      2    0       1
 ";
     scenario

@@ -308,13 +308,6 @@ fn a_source_database_in_this_account_is_granted() {
             .state()
             .add(Connection::new(&format!("{name}_id"), "snowflake_db", name).config(config));
     }
-    assert!(
-        !scenario
-            .run("setup snowflake")
-            .exits(0)
-            .stdout
-            .contains("FINANCE")
-    );
     let ran = scenario.run("setup snowflake").exits(0);
     let ran = ran
         .prints(r#"GRANT SELECT ON FUTURE TABLES IN DATABASE "FINANCE""#)

@@ -31,7 +31,7 @@ fn a_table_is_one_complete_event_timed_by_its_webhook() {
             "eventType": "COMPLETE",
             "eventTime": "2026-02-03T04:05:06.789Z",
             "schemaURL": "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent",
-            "job": {"namespace": "fivetran", "name": "depot_depot_public_storage_bins"},
+            "job": {"namespace": "fivetran://quiet_meadow", "name": "depot_depot_public_storage_bins"},
             "inputs": [{"namespace": SOURCE, "name": "stock.public.StorageBins"}],
             "outputs": [{"namespace": "snowflake://ACME-PROD", "name": "RAW.DEPOT_PUBLIC.STORAGE_BINS"}],
         }),
@@ -182,12 +182,12 @@ fn each_family_of_sources_has_its_openlineage_name() {
         (
             "oracle_fusion_hcm",
             server,
-            "oracle-fusion-hcm://tidal_kiln Main.Bins",
+            "oracle-fusion-hcm://depot.tidal_kiln Main.Bins",
         ),
         (
             "postgres",
             json!({"host": "******", "database": "d"}),
-            "postgres://tidal_kiln Main.Bins",
+            "postgres://depot.tidal_kiln Main.Bins",
         ),
     ];
     for (service, config, expected) in cases {
@@ -227,9 +227,9 @@ fn a_connection_with_no_schema_config_loads_the_table_that_its_name_gives() {
     assert_eq!(
         s.edges(),
         [
-            "adroll://ads ads.daily -> RAW.ADS.DAILY",
+            "adroll://ads.daily.ads ads.daily -> RAW.ADS.DAILY",
             "gsheets://1xYz Rota -> RAW.OFFICE.ROTA",
-            "webhooks://hook doors.openings -> RAW.DOORS.OPENINGS"
+            "webhooks://doors.openings.hook doors.openings -> RAW.DOORS.OPENINGS"
         ]
     );
 }

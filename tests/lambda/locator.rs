@@ -74,7 +74,7 @@ fn of_several_that_snowflake_will_not_judge_none_is_published_until_a_rule_names
     s.fivetran.state().add(other.clone());
     answer_sql_with(&s, 403);
     s.post_sync();
-    s.fail();
+    let failed = s.fail();
     assert_says(
         &s.last_run()["error"],
         &["KQ88213, ZZ00001", "account.aliases"],
@@ -82,7 +82,8 @@ fn of_several_that_snowflake_will_not_judge_none_is_published_until_a_rule_names
     assert_eq!(s.edges(), NONE);
 
     let s = s.with("LINEAGE_RULES", "account.aliases = ['KQ88213']");
-    s.sync();
+    s.redeliver(&failed);
+    s.drain();
     assert_has(
         &s.sync_of(&other),
         json!({"skipped": {"other_destination": 1}}),

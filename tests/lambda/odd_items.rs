@@ -54,8 +54,8 @@ fn odd_fields_of_a_connection_are_passed_over() {
             json!({"config": {"host": "me:secret@DB.depot.example"}}),
             SOURCE,
         ),
-        (json!({"config": null}), "postgres://tidal_kiln"),
-        (json!({"config": ["host"]}), "postgres://tidal_kiln"),
+        (json!({"config": null}), "postgres://depot.tidal_kiln"),
+        (json!({"config": ["host"]}), "postgres://depot.tidal_kiln"),
     ] {
         s.sync_of(&Connection {
             patch: Some(patch),

@@ -2,7 +2,7 @@
 //!
 //! It has a production and a development account, both reached by their locators and both loading a database `RAW`.
 //! Some databases sit behind tunnels, Salesforce has tables with no rows, and two connections have never synced.
-//! Each true name is written here as the manual gives it for naming version 2, and none comes from the product.
+//! Each true name is written here as the manual gives it, and none comes from the product.
 
 use serde_json::json;
 
@@ -138,14 +138,14 @@ impl Company {
                 &format!("postgres://{gate}:5432 app."),
             );
         }
-        // These two have one private address, and only their databases' names tell them apart.
+        // These two have one private address, and only their tunnels tell them apart.
         for shop in ["north", "south"] {
             let name = format!("till_{shop}");
             let config = tunnelled("10.0.0.5", &format!("{shop}.acme.example"));
             self.add_database(
                 server("mysql", &name, config),
                 &name,
-                "mysql://10.0.0.5:3306 ",
+                &format!("mysql://10.0.0.5.via.{shop}.acme.example:3306 "),
             );
         }
         let endpoint = "vpce-0a1b.vpce-svc-0c2d.eu-west-1.vpce.amazonaws.com";

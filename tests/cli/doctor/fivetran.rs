@@ -155,10 +155,10 @@ fn a_pattern_that_matches_nothing_is_noted_with_its_likely_meaning() {
 }
 
 #[test]
-fn one_private_address_behind_two_tunnels_is_noted_with_the_rule_to_paste() {
+fn one_private_name_behind_two_tunnels_is_noted_with_the_rule_to_paste() {
     let scenario = healthy();
     for name in ["east", "west"] {
-        let config = json!({"host": "10.0.0.5", "database": "app", "connection_type": "SshTunnel", "tunnel_host": format!("{name}.acme.example")});
+        let config = json!({"host": "db.internal", "database": "app", "connection_type": "SshTunnel", "tunnel_host": format!("{name}.acme.example")});
         let connection = Connection::new(&format!("{name}_id"), "postgres", name)
             .config(config)
             .tables("public", ["t"]);
@@ -214,4 +214,20 @@ fn another_accounts_locator_is_another_destination() {
     );
     let scenario = scenario.with("SNOWFLAKE_TOKEN", "expired");
     doctor(&scenario).has("destinations", "note", &["assumed", GROUP]);
+}
+
+#[test]
+fn a_broken_connection_is_a_note() {
+    let scenario = healthy();
+    let connection = Connection::new("desk_id", "zendesk", "desk").tables("zendesk", ["tags"]);
+    sample::load(&mut scenario.snowflake.state(), "RAW", &connection);
+    scenario
+        .fivetran
+        .state()
+        .add(connection.broken("The token has expired"));
+    doctor(&scenario).notes(
+        "connections",
+        &["desk (desk_id) is broken: The token has expired"],
+    );
+    scenario.run("doctor").exits(0);
 }

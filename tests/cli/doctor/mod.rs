@@ -178,7 +178,7 @@ fn no_check_runs_on_the_default_of_a_bad_setting() {
 
     for (name, value) in [
         ("LINEAGE_RULES", "exclude.tabels = []"),
-        ("SNOWFLAKE_WAREHOUSE", "raw.public"),
+        ("CONNECTOR_ID", ","),
     ] {
         doctor(&healthy().with(name, value))
             .fails("settings", &[name])

@@ -7,11 +7,14 @@ use fivetran_lineage_clients::config::Settings;
 use fivetran_lineage_clients::fivetran::Fivetran;
 use fivetran_lineage_core::Placement;
 use fivetran_lineage_core::fivetran::Connection;
+use fivetran_lineage_graph::questions::health::Health;
+use jiff::Timestamp;
 
 use super::check::Check;
 use super::names;
 use super::report::DoctorReport;
 use crate::Context;
+use crate::connections::title;
 use crate::destinations::{self, Group};
 use crate::output::text::counted;
 
@@ -60,12 +63,35 @@ pub async fn destinations(
         Ok(mut groups) => {
             describe(&groups, report);
             groups.retain(|group| matches!(group.placement, Ok(Placement::Here(_))));
+            note_unhealthy(&groups, report);
             groups
         }
         Err(error) => {
             report.error(check, &error, UNREACHABLE);
             Vec::new()
         }
+    }
+}
+
+/// Our own links may all be sound while Fivetran loads nothing, so this is a note.
+fn note_unhealthy(groups: &[Group], report: &mut DoctorReport) {
+    let now = Timestamp::now();
+    let describe = |connection: &Connection| {
+        let health = Health::of(connection, now);
+        let title = title(&connection.id, &connection.name);
+        (!health.is_healthy()).then(|| format!("{title} is {health}"))
+    };
+    let connections = groups.iter().flat_map(|group| &group.connections);
+    let unhealthy: Vec<String> = connections.filter_map(describe).collect();
+    if !unhealthy.is_empty() {
+        let count = counted(unhealthy.len(), "connection");
+        report
+            .note(
+                Check::Connections,
+                format!("Fivetran is not keeping {count} up to date"),
+            )
+            .subjects(unhealthy)
+            .remedy("`stale` shows what that leaves stale, and for whom");
     }
 }
 

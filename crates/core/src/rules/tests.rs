@@ -66,8 +66,8 @@ fn mistakes_are_refused_with_their_place() {
             "line 2, column 13: an empty value",
         ),
         (
-            "[account]\naliases = ['xy12345']",
-            "give ORG-NAME, or the destination's host",
+            "[account]\naliases = ['acmeprod']",
+            "give ORG-NAME, a locator, or the destination's host",
         ),
         (
             "[groups.a]\ncasing = 'lower'",
@@ -106,7 +106,7 @@ fn no_error_repeats_what_may_be_a_secret() {
             "include = 'SECRET'",
             "include.tables = 'SECRET'",
             "include.tables = [SECRET, 1]",
-            "account.aliases = ['SECRET']",
+            "account.aliases = ['SECRET!']",
             "groups.a.casing = 'SECRET'",
             "groups.a.casing.'SECRET' = 1",
             "groups.a.database = 'a.SECRET'",

@@ -56,7 +56,9 @@ impl TryFrom<String> for Alias {
     type Error = &'static str;
 
     fn try_from(typed: String) -> Result<Self, Self::Error> {
-        match locator_in(typed.trim()) {
+        // A bare word is more likely ORG-NAME without its hyphen than a locator, unless it ends in digits.
+        let is_likely = typed.contains('.') || typed.trim().ends_with(|c: char| c.is_ascii_digit());
+        match locator_in(typed.trim()).filter(|_| is_likely) {
             Some(locator) => Ok(Self::Locator(locator.to_owned())),
             None => Account::parse(&typed)
                 .map(Self::Name)
