@@ -4,6 +4,10 @@
 //! Some databases sit behind tunnels, Salesforce has tables with no rows, and two connections have never synced.
 //! Each true name is written here as the manual gives it, and none comes from the product.
 
+mod in_use;
+mod models;
+
+pub use in_use::InUse;
 use serde_json::json;
 
 use crate::fivetran::{self, Connection, DATABASE, GROUP, Group};
@@ -44,9 +48,9 @@ const SHEETS: [&str; 8] = [
 
 pub struct Company {
     pub fivetran: fivetran::State,
-    /// This is the production account. Only the tables that have rows exist in it.
+    /// The production account. Only the tables that have rows exist in it.
     pub snowflake: snowflake::State,
-    /// These are sorted, and in the form of `edge_lines`.
+    /// Sorted, and in the form of `edge_lines`.
     pub true_edges: Vec<String>,
 }
 
