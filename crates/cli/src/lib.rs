@@ -3,6 +3,7 @@
 // The AWS SDK's futures nest deeply.
 #![recursion_limit = "256"]
 
+mod answer;
 mod app;
 mod check;
 mod connections;
