@@ -22,9 +22,8 @@ pub use problem::AppProblem;
 /// `*` is traced through a chain of at most this many temporary tables.
 const MAX_TEMPORARY_CHAIN: usize = 8;
 
-/// The column lists of an app's tables.
 #[derive(Debug, Default)]
-pub struct Lookup {
+pub struct ColumnLists {
     pub found: Catalog,
     /// The tables that were asked for in vain, each with the cause and the remedy.
     pub failed: BTreeMap<TableName, String>,
@@ -32,7 +31,7 @@ pub struct Lookup {
 
 /// What only the deployment knows, as the user typed it.
 pub struct Deployment {
-    /// This replaces the name in `package.json`.
+    /// Replaces the name in `package.json`.
     pub name: Option<String>,
     pub vars: BTreeMap<String, String>,
     pub database: Option<String>,
@@ -89,7 +88,7 @@ impl App {
         tables
     }
 
-    pub fn graph(self, columns: Lookup, account: &Account) -> Graph {
+    pub fn graph(self, columns: ColumnLists, account: &Account) -> Graph {
         let namespace = self.namespace();
         let context = sql::Context {
             catalog: columns.found,

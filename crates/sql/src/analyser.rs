@@ -17,7 +17,7 @@ pub struct Analyser<'a> {
     pub catalog: &'a Catalog,
     pub database: Option<String>,
     pub schema: Option<String>,
-    /// These are the current statement's tokens.
+    /// The current statement's tokens.
     pub tokens: Tokens<'a>,
     /// These CTEs are in scope, with the innermost last.
     pub ctes: Vec<Cte>,

@@ -14,7 +14,7 @@ use super::{PLACEHOLDER, SourceColumn};
 pub struct Lineage {
     pub sources: BTreeSet<Arc<SourceColumn>>,
     pub derived: bool,
-    /// These are reported only if the statement uses the value, which `*` in a subquery may not.
+    /// Reported only if the statement uses the value, which `*` in a subquery may not.
     pub problems: BTreeSet<Arc<SqlProblem>>,
 }
 

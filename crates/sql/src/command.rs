@@ -6,7 +6,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::PLACEHOLDER;
 use super::analyser::Analyser;
 use super::clauses::Tokens;
-use super::names::{Name, Named, dotted_name};
+use super::names::{Name, Referent, dotted_name};
 use super::problem::Cause;
 use super::text::placeholder_word;
 
@@ -74,7 +74,7 @@ impl<'a> Analyser<'a> {
         };
         if tokens.keyword(0) == K::CREATE {
             if (1..kind).any(|index| tokens.is_one_of(index, TEMPORARY))
-                && let Named::Table(table) = self.qualify(&name.parts, name.span)
+                && let Referent::Table(table) = self.qualify(&name.parts, name.span)
             {
                 self.found.temporary.entry(table).or_default();
             }

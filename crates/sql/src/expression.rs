@@ -93,7 +93,7 @@ struct Walk<'w, 'a> {
     /// A visitor cannot skip a subquery that it has dealt with, only ignore what is in it.
     subquery_depth: usize,
     is_existence_test: bool,
-    /// These are the parameters of the enclosing lambdas.
+    /// The parameters of the enclosing lambdas.
     parameters: Vec<Vec<String>>,
     /// These nodes look like columns but are not. They are held by address.
     skipped: HashSet<*const Expr>,

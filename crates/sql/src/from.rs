@@ -9,7 +9,7 @@ use super::PLACEHOLDER;
 use super::analyser::Analyser;
 use super::columns::{Item, Lineage, Origin, named, remove, require, weight};
 use super::expression::listed;
-use super::names::{Name, Named, stored};
+use super::names::{Name, Referent, stored};
 use super::problem::Cause;
 use super::query::renamed;
 use super::scope::{Relation, Scope};
@@ -234,18 +234,18 @@ impl Analyser<'_> {
             }
         }
         if name.parts.first().is_some_and(|part| part.starts_with('@')) {
-            return self.stored_relation(&Named::Metadata, name);
+            return self.stored_relation(&Referent::Metadata, name);
         }
         let table = self.qualify(&name.parts, name.span);
-        if let Named::Table(table) = &table {
+        if let Referent::Table(table) = &table {
             self.found.reads.insert(table.clone());
         }
         self.stored_relation(&table, name)
     }
 
-    pub fn stored_relation(&self, table: &Named, name: Name) -> Relation {
-        let Named::Table(table) = table else {
-            let item = if matches!(table, Named::Metadata) {
+    pub fn stored_relation(&self, table: &Referent, name: Name) -> Relation {
+        let Referent::Table(table) = table else {
+            let item = if matches!(table, Referent::Metadata) {
                 Item::gap(Origin::Metadata)
             } else {
                 Item::unknown()

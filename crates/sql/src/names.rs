@@ -12,7 +12,7 @@ use super::clauses::Tokens;
 use super::problem::Cause;
 use super::text::Text;
 
-pub enum Named {
+pub enum Referent {
     Table(TableName),
     /// It is in `INFORMATION_SCHEMA` or on a stage, and so has no lineage.
     Metadata,
@@ -132,7 +132,7 @@ pub fn dotted_name(tokens: Tokens, mut index: usize) -> Option<(Vec<String>, usi
 
 impl Analyser<'_> {
     /// Completes a table's name with the session's defaults.
-    pub fn qualify(&mut self, parts: &[String], span: Span) -> Named {
+    pub fn qualify(&mut self, parts: &[String], span: Span) -> Referent {
         let (database, schema, table) = match parts {
             [table] => (self.database.clone(), self.schema.clone(), table),
             [schema, table] => (self.database.clone(), Some(schema.clone()), table),
@@ -143,11 +143,11 @@ impl Analyser<'_> {
             _ => return self.unknown_table(Cause::BadTableName(self.text.slice(span)), span),
         };
         if schema.as_deref() == Some("INFORMATION_SCHEMA") {
-            return Named::Metadata;
+            return Referent::Metadata;
         }
         if parts.iter().any(|part| part.contains(PLACEHOLDER)) {
             self.report_placeholders(span, Cause::RuntimeTable);
-            return Named::Unknown;
+            return Referent::Unknown;
         }
         let missing = if database.is_none() {
             "database"
@@ -156,7 +156,7 @@ impl Analyser<'_> {
         };
         match database.zip(schema) {
             Some((database, schema)) if !database.is_empty() && !table.is_empty() => {
-                Named::Table(TableName {
+                Referent::Table(TableName {
                     database,
                     schema,
                     table: table.clone(),
@@ -165,13 +165,13 @@ impl Analyser<'_> {
             Some(_) => self.unknown_table(Cause::BadTableName(self.text.slice(span)), span),
             None => {
                 self.report(Cause::NoDefault(missing).into());
-                Named::Unknown
+                Referent::Unknown
             }
         }
     }
 
-    fn unknown_table(&mut self, cause: Cause, span: Span) -> Named {
+    fn unknown_table(&mut self, cause: Cause, span: Span) -> Referent {
         self.report(cause.at(span.start));
-        Named::Unknown
+        Referent::Unknown
     }
 }

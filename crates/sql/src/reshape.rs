@@ -8,7 +8,7 @@ use sqlparser::ast::{FunctionArg, PivotValueSource, TableFactor, Visit, visit_ex
 use super::analyser::Analyser;
 use super::columns::{Item, Lineage, named, remove};
 use super::expression::column_name;
-use super::names::{Name, Named, arguments, stored};
+use super::names::{Name, Referent, arguments, stored};
 use super::problem::Cause;
 use super::scope::{Relation, Scope};
 use super::select::untraced;
@@ -18,7 +18,7 @@ impl Analyser<'_> {
         let parts: Vec<&str> = name.parts.iter().map(String::as_str).collect();
         // These list a stage's files, an earlier result or the account's objects.
         if let ["DIRECTORY" | "RESULT_SCAN"] | [.., "INFORMATION_SCHEMA", _] = parts.as_slice() {
-            return self.stored_relation(&Named::Metadata, name);
+            return self.stored_relation(&Referent::Metadata, name);
         }
         let input = arguments(args).fold(Lineage::sourceless(), |all, arg| {
             all.with(&self.walk(arg, scope))

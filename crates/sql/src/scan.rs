@@ -7,7 +7,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::analyser::Analyser;
 use super::clauses::{Clause, Tokens, ends_operand};
-use super::names::{Named, dotted_name, fold};
+use super::names::{Referent, dotted_name, fold};
 use super::problem::{Cause, SqlProblem};
 use super::text::placeholder_word;
 
@@ -59,9 +59,11 @@ impl Analyser<'_> {
                 continue;
             }
             match self.qualify(&parts, token.span) {
-                Named::Table(table) if written => _ = self.found.writes.entry(table).or_default(),
-                Named::Table(table) => _ = self.found.reads.insert(table),
-                Named::Metadata | Named::Unknown => {}
+                Referent::Table(table) if written => {
+                    _ = self.found.writes.entry(table).or_default()
+                }
+                Referent::Table(table) => _ = self.found.reads.insert(table),
+                Referent::Metadata | Referent::Unknown => {}
             }
         }
     }

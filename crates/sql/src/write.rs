@@ -10,13 +10,13 @@ use sqlparser::ast::{
 use super::analyser::Analyser;
 use super::columns::{Item, Lineage, Positions, counts_differ, merged, named, require};
 use super::from::aliased;
-use super::names::{Name, Named, stored};
+use super::names::{Name, Referent, stored};
 use super::problem::Cause;
 use super::scope::{Relation, Scope};
 use super::select::untraced;
 
 pub struct Target {
-    /// This is `None` if the table is not known, which has been reported.
+    /// `None` if the table is not known, which has been reported.
     table: Option<TableName>,
     relation: Relation,
 }
@@ -175,7 +175,7 @@ impl Analyser<'_> {
         let named = self.qualify(&name.parts, name.span);
         let relation = self.stored_relation(&named, name);
         self.spend(relation.items.len());
-        let Named::Table(table) = named else {
+        let Referent::Table(table) = named else {
             return Target {
                 table: None,
                 relation,

@@ -114,6 +114,33 @@ fn a_bad_catalog_or_argument_is_misuse_and_says_where() {
 }
 
 #[test]
+fn a_catalog_may_be_utf_16_but_a_name_must_decode() {
+    let scenario = jaffle();
+    let plan = |file: &str| app(&scenario, &format!("plan --catalog {file}"));
+    let text = fs::read_to_string(scenario.folder.path().join("catalog.json")).unwrap();
+    let units = "\u{feff}".encode_utf16().chain(text.encode_utf16());
+    scenario.file(
+        "wide.json",
+        units.flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+    );
+    assert_eq!(
+        plan("wide.json").exits(0).stdout,
+        plan("catalog.json").stdout
+    );
+
+    for latin in [
+        &b"{\n\"A.B.C\": [\"CAF\xc9\", \"X\"]}"[..],
+        b"{\n\"A.B.CAF\xc9\": []}",
+    ] {
+        scenario.file("latin.json", latin);
+        plan("latin.json")
+            .exits(2)
+            .complains("not UTF-8")
+            .complains("at line 2");
+    }
+}
+
+#[test]
 fn one_remedy_is_one_report_with_all_of_its_places() {
     let scenario = jaffle();
     for path in ["tables/[table]", "tables/other"] {

@@ -4,16 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use fivetran_lineage_clients::deadline::Deadline;
-use fivetran_lineage_clients::error;
 use fivetran_lineage_clients::snowflake::Snowflake;
 use fivetran_lineage_clients::snowflake::sql::QueryError;
-use fivetran_lineage_clients::text_file;
+use fivetran_lineage_clients::{error, text_file};
 use fivetran_lineage_core::{TableName, identifier};
-use fivetran_lineage_nextjs::Lookup;
+use fivetran_lineage_nextjs::ColumnLists;
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
-/// A table's name is parsed while the JSON is, so that an error has its line and column.
+/// Names are parsed while the JSON is, so that an error has its line and column.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 struct Key(TableName);
@@ -22,11 +21,25 @@ impl TryFrom<String> for Key {
     type Error = String;
 
     fn try_from(typed: String) -> Result<Self, String> {
+        text_file::check_decoded(&typed)?;
         typed.parse().map(Self)
     }
 }
 
-pub fn from_file(path: &Path) -> Result<Lookup, String> {
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct ColumnName(String);
+
+impl TryFrom<String> for ColumnName {
+    type Error = &'static str;
+
+    fn try_from(typed: String) -> Result<Self, Self::Error> {
+        text_file::check_decoded(&typed)?;
+        Ok(Self(stored(typed)))
+    }
+}
+
+pub fn from_file(path: &Path) -> Result<ColumnLists, String> {
     let text = text_file::read(path, 256 * text_file::MIB)
         .map_err(|cause| format!("the catalog {}: {cause}", path.display()))?;
     parse(&text).map_err(|error| {
@@ -37,19 +50,19 @@ pub fn from_file(path: &Path) -> Result<Lookup, String> {
     })
 }
 
-fn parse(text: &str) -> serde_json::Result<Lookup> {
-    let tables: BTreeMap<Key, Vec<String>> = serde_json::from_str(text)?;
-    let table = |(Key(table), columns): (Key, Vec<String>)| {
-        (table, columns.into_iter().map(stored).collect())
+fn parse(text: &str) -> serde_json::Result<ColumnLists> {
+    let tables: BTreeMap<Key, Vec<ColumnName>> = serde_json::from_str(text)?;
+    let table = |(Key(table), columns): (Key, Vec<ColumnName>)| {
+        (table, columns.into_iter().map(|name| name.0).collect())
     };
     let found = tables
         .into_iter()
         .filter(|(_, columns)| !columns.is_empty())
         .map(table)
         .collect();
-    Ok(Lookup {
+    Ok(ColumnLists {
         found,
-        ..Lookup::default()
+        ..ColumnLists::default()
     })
 }
 
@@ -68,13 +81,13 @@ pub async fn from_snowflake(
     snowflake: &Snowflake,
     tables: BTreeSet<TableName>,
     deadline: &Deadline,
-) -> error::Result<Lookup> {
+) -> error::Result<ColumnLists> {
     let session = snowflake.session(deadline);
     let ask = async |table| (session.columns(&table).await, table);
     let mut answers = stream::iter(tables)
         .map(ask)
         .buffer_unordered(snowflake.concurrency);
-    let mut lookup = Lookup::default();
+    let mut lookup = ColumnLists::default();
     while let Some((answer, table)) = answers.next().await {
         match answer {
             Ok(columns) if columns.is_empty() => {

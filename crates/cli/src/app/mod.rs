@@ -4,9 +4,10 @@ mod catalog;
 
 use std::path::PathBuf;
 
+use fivetran_lineage_clients::Catalog;
 use fivetran_lineage_clients::config::values;
 use fivetran_lineage_nextjs::{App, AppProblem, Deployment, Graph};
-use fivetran_lineage_sync::publish::{Job, Lineage, Publisher};
+use fivetran_lineage_sync::publish::{Job, Lineage};
 use serde::Serialize;
 use tracing::Level;
 
@@ -106,7 +107,7 @@ pub async fn run(Arguments { action }: Arguments, context: &Context) -> Result<V
 
 async fn plan(arguments: &AppArguments, format: PlanFormat, context: &Context) -> Result<Verdict> {
     let publisher = context.publisher().await?;
-    let (app, Graph { desired, problems }) = arguments.read(&publisher, context).await?;
+    let (app, Graph { desired, problems }) = arguments.read(&publisher.catalog, context).await?;
     let mut report = PlanReport::new(&publisher, format).await?;
     let job = Job {
         lineage: Lineage::Given(desired),
@@ -141,7 +142,7 @@ async fn sync(
 ) -> Result<Verdict> {
     context.check_agrees_with_stack()?;
     let publisher = context.publisher().await?;
-    let (app, Graph { desired, problems }) = arguments.read(&publisher, context).await?;
+    let (app, Graph { desired, problems }) = arguments.read(&publisher.catalog, context).await?;
     let policy = overrides.of(publisher.catalog.settings.policy);
     let runs = publishing::publish_all(context, &publisher, &[app], policy, |_| {
         Lineage::Given(desired.clone())
@@ -158,7 +159,11 @@ async fn sync(
 }
 
 impl AppArguments {
-    async fn read(&self, publisher: &Publisher, context: &Context) -> Result<(Chosen, Graph)> {
+    async fn read(
+        &self,
+        Catalog { snowflake, .. }: &Catalog,
+        context: &Context,
+    ) -> Result<(Chosen, Graph)> {
         let listed = self
             .catalog
             .as_deref()
@@ -174,16 +179,16 @@ impl AppArguments {
         let app = App::read(&self.dir, deployment).map_err(CliError::Misuse)?;
         let columns = match listed {
             Some(columns) => columns,
-            None => catalog::from_snowflake(&publisher.catalog.snowflake, app.tables(), &context.deadline())
+            None => catalog::from_snowflake(snowflake, app.tables(), &context.deadline())
                 .await
                 .map_err(|error| {
                     CliError::Failure(format!(
-                        "cannot look up the tables' columns: {error}\nwith --catalog FILE, none is looked up"
+                        "cannot look up the tables' columns: {error}; with --catalog FILE, none is looked up"
                     ))
                 })?,
         };
         let id = app.namespace();
-        let graph = app.graph(columns, &publisher.catalog.snowflake.account);
+        let graph = app.graph(columns, &snowflake.account);
         Ok((
             Chosen {
                 id,

@@ -50,6 +50,7 @@ impl AppCode {
 pub struct Endpoint {
     /// The path is spelled as the folders spell it: `/api/customers/[id]`.
     pub path: String,
+    /// Code that Next.js runs for the whole app has a name such as `MIDDLEWARE` here, and the path `/`.
     pub method: &'static str,
 }
 

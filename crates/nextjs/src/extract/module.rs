@@ -34,7 +34,7 @@ pub enum Export<'a> {
 pub struct Module<'a> {
     pub bindings: HashMap<&'a str, Binding<'a>>,
     pub exports: HashMap<&'a str, Export<'a>>,
-    /// These are the file's `export * from` statements.
+    /// The file's `export * from` statements.
     pub stars: Vec<Import<'a>>,
     /// The top-level statements that change a binding after its declaration.
     pub changes: HashMap<&'a str, Vec<&'a Statement<'a>>>,

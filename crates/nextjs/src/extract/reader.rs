@@ -23,6 +23,14 @@ const PAGE_EXPORTS: [&str; 6] = [
     "getStaticPaths",
     "getStaticProps",
 ];
+/// Next.js calls these exports of the middleware or the instrumentation.
+const HOOK_EXPORTS: [&str; 5] = [
+    "default",
+    "middleware",
+    "proxy",
+    "register",
+    "onRequestError",
+];
 /// No handler has a branch for this method, so it shows what a handler does for any other.
 const UNHANDLED_METHOD: &str = "TRACE";
 
@@ -45,7 +53,17 @@ pub fn read(dir: &Path, name: Option<&str>, vars: &Vars) -> Result<AppCode, Stri
         )
     })?;
 
-    let walked = walk_routes(&tree, &mut sources, vars);
+    let mut walked = walk_routes(&tree, &mut sources, vars);
+    for (method, file) in tree::hooks(&root) {
+        let mut reached = walk_exports(&mut sources, vars, &file, &HOOK_EXPORTS);
+        // Middleware gives the app's paths to packages so that they match requests, not make them.
+        reached.passed_paths.clear();
+        let endpoint = Endpoint {
+            path: "/".into(),
+            method,
+        };
+        walked.reached.entry(endpoint).or_default().absorb(reached);
+    }
     let handlers = Handlers {
         router: Router::new(
             tree.routes
@@ -69,7 +87,7 @@ pub fn read(dir: &Path, name: Option<&str>, vars: &Vars) -> Result<AppCode, Stri
     let files: BTreeSet<&PathBuf> = tree.pages.values().flatten().collect();
     let rendered: BTreeMap<_, _> = files
         .into_iter()
-        .map(|file| (file, render(&mut sources, vars, file)))
+        .map(|file| (file, walk_exports(&mut sources, vars, file, &PAGE_EXPORTS)))
         .collect();
     let mut pages = Vec::new();
     for (path, files) in &tree.pages {
@@ -184,11 +202,11 @@ fn drop_unused_methods(code: &mut AppCode, unbranched: &BTreeSet<Endpoint>) {
     });
 }
 
-fn render(sources: &mut Sources, vars: &Vars, file: &Path) -> Reached {
+fn walk_exports(sources: &mut Sources, vars: &Vars, file: &Path, exports: &[&str]) -> Reached {
     let mut all = Reached::default();
     if let Some(file) = sources.entry(file) {
-        for reached in PAGE_EXPORTS
-            .into_iter()
+        for reached in exports
+            .iter()
             .filter_map(|export| reach(sources, vars, file, export, None))
         {
             all.absorb(reached);

@@ -74,10 +74,23 @@ impl Handlers<'_> {
         usage
     }
 
+    /// A base URL whose default leads to one of the app's routes stands for the app's own origin.
+    fn target(&self, request: &Request) -> Target<'_> {
+        let by_default = || {
+            let base = request.setting.as_ref()?.default.as_ref()?;
+            let path = request.url.strip_prefix(PLACEHOLDER)?;
+            Some(self.router.find(&format!("{base}{path}")))
+        };
+        match by_default() {
+            Some(route @ Target::Route(_)) => route,
+            _ => self.router.find(&request.url),
+        }
+    }
+
     /// Finds the handler that answers a request, if the request is for another part of this app.
     fn endpoint(&self, caller: Caller, request: &Request) -> Result<Option<Endpoint>, Unserved> {
         let url = || shown(&request.url);
-        let path = match (self.router.find(&request.url), caller) {
+        let path = match (self.target(request), caller) {
             (Target::Route(path), _) if !self.unread.contains(path) => path,
             (Target::Route(_) | Target::Elsewhere, _)
             | (Target::Missing | Target::Anywhere, Caller::Route(_)) => {

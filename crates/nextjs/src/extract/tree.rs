@@ -9,14 +9,25 @@ use walkdir::{DirEntry, WalkDir};
 use super::resolve::EXTENSIONS;
 use super::sources::Sources;
 
-/// Files that are rendered around, or in place of, every page below their folder.
-const SURROUNDING: [&str; 5] = ["layout", "template", "loading", "error", "not-found"];
+/// Files that are rendered around, in place of, or as a picture of every page below their folder.
+#[rustfmt::skip]
+const SURROUNDING: [&str; 12] = [
+    "layout", "template", "loading", "error", "global-error", "not-found", "forbidden", "unauthorized",
+    "opengraph-image", "twitter-image", "icon", "apple-icon",
+];
+/// Files beside the routers that Next.js runs by itself, each with the name of its node. Next.js 16 calls
+/// middleware a proxy.
+const HOOKS: [(&str, &str); 3] = [
+    ("middleware", "MIDDLEWARE"),
+    ("proxy", "MIDDLEWARE"),
+    ("instrumentation", "INSTRUMENTATION"),
+];
 
 #[derive(Default)]
 pub struct Tree {
     /// The App Router's route files, by URL path. Each exports a handler for each of its methods.
     pub routes: BTreeMap<String, Vec<PathBuf>>,
-    /// The Pages Router's API files, by URL path. Each has one handler for all methods.
+    /// The Pages Router's API files, the sitemaps and `robots`, by URL path. Each has one handler for all methods.
     pub handlers: BTreeMap<String, PathBuf>,
     /// The files that take part in rendering each page, by URL path.
     pub pages: BTreeMap<String, Vec<PathBuf>>,
@@ -37,6 +48,23 @@ pub fn find(root: &Path, sources: &mut Sources) -> Option<Tree> {
         add_pages_router(tree.get_or_insert_default(), &pages, sources);
     }
     tree
+}
+
+/// Returns the files of [`HOOKS`] that the app has, each with the name of its node.
+pub fn hooks(root: &Path) -> Vec<(&'static str, PathBuf)> {
+    let mut found = Vec::new();
+    for folder in [root.into(), root.join("src")] {
+        for (stem, node) in HOOKS {
+            let files = EXTENSIONS.map(|extension| folder.join(stem).with_extension(extension));
+            found.extend(
+                files
+                    .into_iter()
+                    .find(|file| file.is_file())
+                    .map(|file| (node, file)),
+            );
+        }
+    }
+    found
 }
 
 /// Lists the files under a router's folder, and reports what cannot be listed.
@@ -109,8 +137,11 @@ fn app_router(app: &Path, sources: &mut Sources) -> Tree {
             continue;
         };
         let path = || url_path(folder.strip_prefix(app).unwrap_or(folder));
+        let beside = |name| format!("{}/{name}", path().trim_end_matches('/'));
         match role {
             "route" => tree.routes.entry(path()).or_default().push(file.into()),
+            "sitemap" => _ = tree.handlers.insert(beside("sitemap.xml"), file.into()),
+            "robots" => _ = tree.handlers.insert(beside("robots.txt"), file.into()),
             "page" => pages.push((path(), file.to_path_buf())),
             "default" if is_slot(folder) => {
                 defaults.push((folder.to_path_buf(), file.to_path_buf()))

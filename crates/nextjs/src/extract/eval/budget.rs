@@ -23,9 +23,14 @@ impl IdleWork {
 }
 
 impl<'a> Walk<'a, '_> {
-    /// Notes a query or a request, after which every function has its whole budget again.
+    /// Notes a query or a request, which the functions that are running were not idle in reaching.
     pub fn note_finding(&mut self) {
         self.findings += 1;
+    }
+
+    /// Gives every function its whole budget again. A request that was met before does not, since a large page
+    /// meets the same one from many handlers.
+    pub fn renew_budgets(&mut self) {
         self.idle_work.clear();
     }
 

@@ -196,7 +196,7 @@ impl<'a> Walk<'a, '_> {
             MAX_RECURSION
         };
         if running >= limit {
-            return self.runtime();
+            return self.call_opaque(arguments);
         }
         let path = self.path.len();
         let jumps = self.jumps;

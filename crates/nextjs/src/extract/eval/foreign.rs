@@ -204,7 +204,8 @@ impl<'a> Walk<'a, '_> {
         Unknown {
             id,
             at_runtime,
-            origin: callee.origin,
+            origin: self.builder_call(callee, arguments),
+            is_from_package: callee.may_build_sql(),
             setting: callee.setting.clone().filter(|_| !at_runtime),
             made_from,
             ..Unknown::default()

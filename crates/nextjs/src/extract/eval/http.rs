@@ -243,12 +243,15 @@ impl<'a> Walk<'a, '_> {
                         .placeholders
                         .first()
                         .and_then(|fragment| walk.setting(fragment));
-                    walk.reached.requests.insert(Request {
+                    let request = Request {
                         setting,
                         url: text.chars.clone(),
                         method,
                         site,
-                    });
+                    };
+                    if walk.reached.requests.insert(request) {
+                        walk.renew_budgets();
+                    }
                 }
                 Value::Undefined
             })

@@ -103,9 +103,11 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn foreign_import(&self, import: Import<'a>, local: &str) -> Value<'a> {
+        let at_runtime = RUNTIME_PACKAGES.contains(&import.specifier);
         Value::from(Unknown {
             id: hash((import.specifier, import.name)),
-            at_runtime: RUNTIME_PACKAGES.contains(&import.specifier),
+            at_runtime,
+            is_from_package: !at_runtime,
             origin: import.specifier,
             name: Some(
                 import

@@ -6,6 +6,7 @@
 
 mod assign;
 mod budget;
+mod builder;
 mod builtin;
 mod call;
 mod choice;

@@ -12,10 +12,10 @@ use crate::words::{reads_as_sql, words};
 const QUERY_FUNCTIONS: [&str; 2] = ["querySnowflake", "querySnowflakeLongRunning"];
 /// A package, a host or a variable with one of these words in its name is for another database.
 #[rustfmt::skip]
-const OTHER_DATABASES: [&str; 22] = [
+const OTHER_DATABASES: [&str; 23] = [
     "athena", "bigquery", "clickhouse", "databricks", "drizzle", "duckdb", "libsql", "mariadb", "mssql",
-    "mysql", "mysql2", "neondatabase", "oracledb", "pg", "planetscale", "postgres", "prisma", "redshift",
-    "spanner", "sqlite", "sqlite3", "supabase",
+    "mysql", "mysql2", "neondatabase", "oracledb", "pg", "planetscale", "postgres", "postgresql", "prisma",
+    "redshift", "spanner", "sqlite", "sqlite3", "supabase",
 ];
 
 /// A database and then a schema are chosen by this many `USE` statements.
@@ -26,13 +26,17 @@ fn changes_defaults(sql: &str) -> bool {
     matches!(words.as_slice(), [verb, kind, _] if verb == "USE" && (kind == "DATABASE" || kind == "SCHEMA"))
 }
 
-pub fn names_other_database(name: &str) -> bool {
+pub fn other_database_in(name: &str) -> Option<&'static str> {
     name.split(|c: char| !c.is_ascii_alphanumeric())
-        .any(|word| {
+        .find_map(|word| {
             OTHER_DATABASES
-                .iter()
-                .any(|other| other.eq_ignore_ascii_case(word))
+                .into_iter()
+                .find(|other| other.eq_ignore_ascii_case(word))
         })
+}
+
+pub fn names_other_database(name: &str) -> bool {
+    other_database_in(name).is_some()
 }
 
 impl Unknown<'_> {
@@ -122,6 +126,7 @@ impl<'a> Walk<'a, '_> {
     /// Records each text that the SQL can be, and returns its rows.
     pub fn run_sql(&mut self, sql: &Value<'a>) -> Value<'a> {
         self.note_finding();
+        self.renew_budgets();
         let alternatives = sql.alternatives();
         let mut asks_for_session = false;
         for (_, value) in alternatives
@@ -154,6 +159,7 @@ impl<'a> Walk<'a, '_> {
                 let upper = text.chars.to_ascii_uppercase();
                 asks_for_session |= upper.contains("CURRENT_") && !upper.contains("FROM");
                 self.placed_sql.push(text.clone());
+                self.report_built_subqueries(&text);
                 let text = text.with_sample_numbers();
                 self.reached.statements.insert(Statement {
                     file: self.sources.name(text.site.file).into(),

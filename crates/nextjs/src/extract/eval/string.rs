@@ -188,6 +188,7 @@ pub fn as_text(value: &Value, site: Site) -> Rc<Text> {
                 site,
                 at_runtime: unknown.at_runtime,
                 is_number: unknown.is_number,
+                is_from_package: unknown.is_from_package,
                 setting: unknown.setting.clone(),
             }),
         }),

@@ -22,6 +22,7 @@ pub struct Fragment {
     pub site: Site,
     pub at_runtime: bool,
     pub is_number: bool,
+    pub is_from_package: bool,
     pub setting: Option<Rc<Setting>>,
 }
 
@@ -50,6 +51,7 @@ impl Text {
             site,
             at_runtime: true,
             is_number: false,
+            is_from_package: false,
             setting: None,
         })
     }

@@ -37,6 +37,8 @@ pub struct Unknown<'a> {
     pub setting: Option<Rc<Setting>>,
     /// The package or global that it came out of.
     pub origin: &'a str,
+    /// It came out of a package's code, and not out of the language, React or Next.js.
+    pub is_from_package: bool,
     /// The name under which it was imported or read.
     pub name: Option<Rc<str>>,
     /// What `--var` gives for a name that it went by.

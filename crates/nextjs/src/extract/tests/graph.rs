@@ -3,7 +3,7 @@
 use fivetran_lineage_core::{Account, Columns, DesiredEdge};
 
 use super::*;
-use crate::{App, Deployment, Graph, Lookup};
+use crate::{App, ColumnLists, Deployment, Graph};
 
 fn graph(project: &Project) -> Graph {
     let deployment = Deployment {
@@ -13,9 +13,9 @@ fn graph(project: &Project) -> Graph {
         schema: Some("S".into()),
     };
     let columns = ["ID", "AMOUNT", "STATE"].map(String::from).to_vec();
-    let lookup = Lookup {
+    let lookup = ColumnLists {
         found: [("D.S.ORDERS".parse().unwrap(), columns)].into(),
-        ..Lookup::default()
+        ..ColumnLists::default()
     };
     let app = App::read(project.path(), deployment).unwrap();
     app.graph(lookup, &Account::parse("ACME-PROD").unwrap())

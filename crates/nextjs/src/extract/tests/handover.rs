@@ -153,3 +153,11 @@ fn a_route_can_request_another() {
         [&app.routes[0].endpoint]
     );
 }
+
+#[test]
+fn sql_that_passes_the_limit_on_recursion_is_reported() {
+    let body =
+        "const run = (sql, n) => n > 0 ? run(sql, n - 1) : q(sql); run('SELECT a FROM t', 5)";
+    let app = handler(body).read();
+    assert_problem(&app, &format!("{ROUTE}:1"), "not followed", false);
+}

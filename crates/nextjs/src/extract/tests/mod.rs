@@ -1,3 +1,4 @@
+mod builders;
 mod graph;
 mod handover;
 mod limits;

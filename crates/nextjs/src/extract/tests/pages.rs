@@ -85,8 +85,8 @@ fn what_matches_nothing_is_reported() {
             "give it with --var BASE=VALUE",
         ),
         (
-            "`${process.env.BASE ?? '/api'}/a`",
-            "BASE, whose default is \"/api\"",
+            "`${process.env.BASE ?? '/v2'}/a`",
+            "BASE, whose default is \"/v2\"",
         ),
         ("`https://${id}/api/a`", "cannot tell which route"),
         ("id", "cannot tell which route"),
@@ -204,4 +204,25 @@ fn a_server_component_has_statements_of_its_own() {
         texts(&app.pages[0].uses.statements),
         ["save", "title", "total"]
     );
+}
+
+#[test]
+fn a_base_url_whose_default_is_the_app_itself_needs_no_var() {
+    let request = |default| format!("fetch(`${{process.env.BASE || '{default}'}}/a`)");
+    for default in ["/api", "http://localhost:3000/api"] {
+        assert_eq!(reached("", &request(default)), "GET /api/a");
+    }
+    let elsewhere = page("", &request("https://api.example.com")).read();
+    assert_problem(&elsewhere, &format!("{PAGE}:2"), "--var BASE", false);
+}
+
+#[test]
+fn a_request_that_is_met_often_does_not_use_up_the_steps() {
+    let top = format!(
+        "const towns = [{}], tidy = () => towns.map((town) => `${{town}}!`);
+         const send = () => {{ fetch('/api/a'); tidy() }};",
+        "'town',".repeat(2_000)
+    );
+    let body = "send();".repeat(300) + "fetch('/api/b')";
+    assert_eq!(reached(&top, &body), "GET /api/a, GET /api/b");
 }

@@ -90,3 +90,36 @@ fn a_folder_that_is_no_app_is_refused() {
             .contains("cannot open")
     );
 }
+
+#[test]
+fn middleware_is_a_node_of_its_own() {
+    for (file, export) in [
+        ("middleware.ts", "export const middleware ="),
+        ("src/middleware.js", "export default"),
+        ("proxy.ts", "export const proxy ="),
+    ] {
+        let code = format!(
+            "import {{ guard, matcher }} from 'some-auth';
+            {export} guard((req) => matcher(['/api/x'])(req) && q('SELECT role FROM staff'))"
+        );
+        assert_eq!(
+            routes(&handler("").file(file, &code).clean()),
+            ["MIDDLEWARE /: SELECT role FROM staff", "GET /api/x: "]
+        );
+    }
+}
+
+#[test]
+fn the_other_files_that_next_js_runs_are_read() {
+    let app = project()
+        .file("instrumentation.ts", "export const register = () => q('A')")
+        .file("app/sitemap.ts", "export default () => q('B')")
+        .file("app/opengraph-image.tsx", "export default () => q('C')")
+        .file(PAGE, "export default () => null")
+        .clean();
+    assert_eq!(
+        routes(&app),
+        ["INSTRUMENTATION /: A", "GET /sitemap.xml: B"]
+    );
+    assert_eq!(texts(&app.pages[0].uses.statements), ["C"]);
+}
