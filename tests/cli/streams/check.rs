@@ -3,15 +3,19 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 use simulator::fivetran::{Connection, GROUP, Group};
 use simulator::sample::{CUSTOMER_REVENUE, ORDERS, POSTGRES_ID, USERS};
-use simulator::snowflake::ObjectName;
 use simulator::snowflake::sql::SqlError;
+use simulator::snowflake::{ObjectName, WAREHOUSE};
 
 use crate::scenario::Scenario;
 
 const FEED: &str = "ANALYTICS.MARTS.FEED";
 
+fn sample() -> Scenario {
+    Scenario::sample().with("SNOWFLAKE_WAREHOUSE", WAREHOUSE)
+}
+
 fn with_stream_on(source: &str) -> Scenario {
-    let scenario = Scenario::sample();
+    let scenario = sample();
     scenario.snowflake.state().create_stream(FEED, source);
     scenario
 }
@@ -107,7 +111,7 @@ fn a_recreated_dropped_or_hidden_source_is_a_finding() {
 
 #[test]
 fn within_says_how_soon_is_too_soon() {
-    let scenario = Scenario::sample();
+    let scenario = sample();
     scenario
         .snowflake
         .state()
@@ -127,7 +131,7 @@ fn within_says_how_soon_is_too_soon() {
 
 #[test]
 fn append_only_is_a_finding_unless_it_is_meant() {
-    let scenario = Scenario::sample();
+    let scenario = sample();
     scenario.snowflake.state().create_stream(FEED, ORDERS).mode = "APPEND_ONLY".into();
     scenario
         .run("streams check")
@@ -143,7 +147,7 @@ fn append_only_is_a_finding_unless_it_is_meant() {
 
 #[test]
 fn a_listing_that_is_cut_off_is_narrowed_or_called_incomplete() {
-    let scenario = Scenario::sample();
+    let scenario = sample();
     let fill = |schema: &str, count: usize| {
         let mut snowflake = scenario.snowflake.state();
         (0..count).for_each(|n| {
@@ -168,7 +172,7 @@ fn a_listing_that_is_cut_off_is_narrowed_or_called_incomplete() {
     scenario.snowflake.state().sql.set_hook(|_, statement| {
         statement
             .text
-            .contains("\"RAW\"")
+            .contains("DATABASE \"RAW\"")
             .then(|| Err(SqlError::new("003001", "42501", "not allowed")))
     });
     scenario
@@ -224,7 +228,7 @@ fn refused_credentials_are_a_failure_and_not_an_empty_list() {
 
 #[test]
 fn a_name_cannot_steer_the_terminal() {
-    let scenario = Scenario::sample();
+    let scenario = sample();
     scenario
         .snowflake
         .state()
@@ -252,4 +256,54 @@ fn a_check_that_sees_no_stream_names_the_grant_that_may_be_missing() {
         .exits(0)
         .prints("0 streams checked")
         .prints("grant the role SELECT on it");
+}
+
+#[test]
+fn a_stream_that_only_lineage_shows_makes_it_incomplete() {
+    let views = ["1", "2", "3", "4", "5", "6"].map(|depth| format!("BI.S.V{depth}"));
+    for (source, is_on_loaded_table) in [(ORDERS, true), ("BI.S.V6", true), ("BI.S.COPY", false)] {
+        let scenario = sample();
+        {
+            let mut snowflake = scenario.snowflake.state();
+            let mut below = ORDERS;
+            for view in &views {
+                snowflake.create_view(view, &["id"]);
+                snowflake.add_native_edge(below, view, &[]);
+                below = view;
+            }
+            snowflake.create_table("BI.S.COPY", &["id"]);
+            snowflake.add_native_edge(ORDERS, "BI.S.COPY", &[]);
+            snowflake.create_stream(FEED, source).base_tables = vec![ObjectName::parse(ORDERS)];
+            snowflake.add_native_edge(source, FEED, &[]);
+        }
+        scenario.run("streams check").exits(0);
+        scenario.snowflake.state().hide_table(FEED);
+        let ran = scenario.run("streams check --format json");
+        assert_eq!(ran.json()["complete"], !is_on_loaded_table, "{source}");
+        if is_on_loaded_table {
+            ran.exits(1)
+                .prints("lineage shows")
+                .prints("grant the role SELECT on it");
+        }
+    }
+}
+
+#[test]
+fn it_is_incomplete_if_lineage_cannot_be_searched() {
+    with_stream_on(ORDERS)
+        .without(&["SNOWFLAKE_WAREHOUSE"])
+        .run("streams check")
+        .exits(1)
+        .prints(FEED)
+        .prints("give --snowflake-warehouse");
+
+    let scenario = sample();
+    scenario.snowflake.state().sql.set_hook(|_, statement| {
+        let unknown = || Err(SqlError::new("002003", "02000", "does not exist"));
+        statement.text.contains("GET_LINEAGE").then(unknown)
+    });
+    scenario
+        .run("streams check")
+        .exits(1)
+        .prints("sees none of the loaded tables");
 }

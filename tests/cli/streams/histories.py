@@ -129,6 +129,7 @@ def run_history(case, seed):
             getattr(table, chance.choice(case["changes"]))(chance.choice(table.keys))
 
     sync()
+    warehouse.run_script(case.get("earlier_script", case["script"]))
     warehouse.run_script(case["script"])
     for _ in range(SYNCS):
         sync()

@@ -140,6 +140,37 @@ fn with_awkward_names() -> Value {
 }
 
 #[test]
+fn a_script_fails_on_a_target_that_another_script_made() {
+    let copy = simple("soft-delete", "");
+    let script = copy["script"].as_str().unwrap();
+    let after = |earlier: &str, later: &str| {
+        let mut case = copy.clone();
+        (case["earlier_script"], case["script"]) = (json!(earlier), json!(later));
+        case
+    };
+    let log = simple("soft-delete", "--audit");
+    let other_key = Table::new("order").key("amount").columns(["id"]);
+    let other_key = case(other_key, "soft-delete", "", &[], &[]);
+    let no_comment = script.replace("\n  COMMENT = 'soft-delete copy by \"ID\"'", "");
+    assert_ne!(no_comment, script);
+    let results = run(&[
+        after(&no_comment, script),
+        after(script, &script.replace("RAW.SHOP_PUBLIC", "RAW.EU_PUBLIC")),
+        after(log["script"].as_str().unwrap(), script),
+        after(other_key["script"].as_str().unwrap(), script),
+        after(
+            "EXECUTE IMMEDIATE $$DECLARE ours INTEGER;\nBEGIN\nCREATE TABLE bi.marts.copy (id INT); END;$$;",
+            script,
+        ),
+    ]);
+    assert!(results[0]["runs"].is_u64(), "{}", results[0]);
+    for result in &results[1..] {
+        let fault = result["fault"].as_str().unwrap_or_default();
+        assert!(fault.contains("already exists"), "{result}");
+    }
+}
+
+#[test]
 fn the_textbook_merge_and_other_mistakes_are_caught() {
     let right = simple("soft-delete", "");
     let script = right["script"].as_str().unwrap();
@@ -170,8 +201,9 @@ fn the_textbook_merge_and_other_mistakes_are_caught() {
         ),
         ("IS NOT DISTINCT FROM", "=", &EVERY_CHANGE, "wrong rows"),
         (
-            "STREAM IF NOT EXISTS",
-            "OR REPLACE STREAM",
+            "END IF;",
+            "END IF; CREATE OR REPLACE STREAM bi.marts.copy_stream ON TABLE raw.shop_public.order
+             SHOW_INITIAL_ROWS = TRUE;",
             &EVERY_CHANGE,
             "wrong rows",
         ),

@@ -22,15 +22,12 @@ fn keyed() -> Table {
 }
 
 #[test]
-fn it_prints_the_manuals_script_and_never_calls_snowflake() {
+fn it_prints_a_script_as_text_or_json_and_never_calls_snowflake() {
     let scenario = Scenario::sample()
         .without(&["SNOWFLAKE_TOKEN"])
         .with("SNOWFLAKE_WAREHOUSE", "etl");
     let text = scenario.run(ORDERS).exits(0).stdout;
-    assert!(
-        include_str!("../../../docs/commands/streams.md").contains(&format!("```sql\n{text}```")),
-        "{text}"
-    );
+    assert!(text.contains(r#"WAREHOUSE = "ETL""#), "{text}");
 
     let json = scenario
         .run(&format!("{ORDERS} --format json"))
@@ -41,7 +38,7 @@ fn it_prints_the_manuals_script_and_never_calls_snowflake() {
         json!(["RAW.STORE_PUBLIC.ORDERS", "soft-delete"])
     );
     let statements = json["statements"].as_array().unwrap();
-    assert_eq!(statements.len(), 5);
+    assert_eq!(statements.len(), 2);
     assert!(
         statements
             .iter()
@@ -195,10 +192,27 @@ fn the_target_must_be_a_usable_name_of_ones_own() {
     into("raw.store_public.users")
         .exits(2)
         .complains("Fivetran loads RAW.STORE_PUBLIC.USERS");
+    into("raw.crm.account")
+        .exits(2)
+        .complains("Fivetran loads RAW.CRM.ACCOUNT");
     into(&format!("a.b.{}", "c".repeat(248))).exits(0);
     into(&format!("a.b.{}", "c".repeat(249)))
         .exits(1)
         .complains("shorten --into");
+}
+
+#[test]
+fn a_connection_that_is_kept_out_of_lineage_still_owns_its_tables() {
+    for (name, value) in [
+        ("CONNECTOR_ID", POSTGRES_ID),
+        ("LINEAGE_RULES", "exclude.connections = ['crm']"),
+    ] {
+        Scenario::sample()
+            .with(name, value)
+            .run("streams sql store public.orders --into raw.crm.account")
+            .exits(2)
+            .complains("Fivetran loads RAW.CRM.ACCOUNT");
+    }
 }
 
 #[test]

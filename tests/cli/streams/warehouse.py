@@ -1,6 +1,6 @@
 """As much of Snowflake as a stream's script needs. DuckDB runs the queries and DML, as sqlglot translates them.
 
-Streams, tasks, the case of names and the refusal of a nondeterministic MERGE are modelled here, as documented.
+Streams, tasks, the scripting block, the case of names and the refusal of a nondeterministic MERGE are modelled here, as documented.
 """
 
 import re
@@ -14,6 +14,8 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 DIALECT = "snowflake"
 PART = r'(?:"(?:[^"]|"")+"|\w+)'
 NAME = rf"{PART}\.{PART}\.{PART}"
+TEXT = r"'(?:[^']|'')*'"
+SHOWN = {"name": "TEXT", "table_name": "TEXT", "comment": "TEXT"}
 METADATA = {"METADATA$ACTION": "TEXT", "METADATA$ISUPDATE": "BOOLEAN", "METADATA$ROW_ID": "TEXT"}
 DATABASE = duckdb.connect(config={"threads": 1})
 
@@ -80,10 +82,19 @@ def statements(script):
     return found
 
 
+def block_statements(quoted):
+    """The statements of a scripting block. `IF … THEN` and `BEGIN` end in no semicolon, so they are given one."""
+    block = re.sub(r"^(BEGIN|IF .* THEN)$", r"\1;", sqlglot.tokenize(quoted, DIALECT)[0].text, flags=re.MULTILINE)
+    declare, begin, *body, end = statements(block)
+    assert (declare.split(), begin, end) == (["DECLARE", "ours", "INTEGER"], "BEGIN", "END")
+    return body
+
+
 class Stream:
     """A standard stream: the net difference, row by row, between the table at its offset and the table now."""
 
-    def __init__(self, rows, shows_initial_rows):
+    def __init__(self, rows, shows_initial_rows, shown):
+        self.shown = shown
         self.rows, self.offset = rows, dict(rows)
         self.is_initial = shows_initial_rows and bool(rows)
 
@@ -117,27 +128,49 @@ class Warehouse:
         for sql in statements(script):
             if found := re.fullmatch(rf"ALTER TABLE ({NAME}) SET CHANGE_TRACKING = TRUE", sql):
                 self.is_tracked |= object_name(found[1]) == self.source
-            elif found := re.fullmatch(
-                rf"CREATE (OR REPLACE STREAM|STREAM IF NOT EXISTS) ({NAME})\s+ON TABLE ({NAME})"
-                r"(\s+SHOW_INITIAL_ROWS = TRUE)?",
-                sql,
-            ):
-                assert self.is_tracked
-                assert object_name(found[3]) == self.source
-                if "REPLACE" in found[1] or object_name(found[2]) not in self.streams:
-                    self.streams[object_name(found[2])] = Stream(self.rows, bool(found[4]))
-            elif found := re.fullmatch(
-                rf"CREATE OR REPLACE TASK ({NAME})\s+(?:WAREHOUSE = {PART}|TARGET_COMPLETION_INTERVAL = '[\w ]+')"
-                r"\s+WHEN SYSTEM\$STREAM_HAS_DATA\(([^\n]+)\)\nAS\n(.+)",
-                sql,
-                re.DOTALL,
-            ):
-                self.tasks[object_name(found[1])] = (object_name(parse(found[2]).name), found[3])
-                self.resumed.discard(object_name(found[1]))
-            elif found := re.fullmatch(rf"ALTER TASK ({NAME}) RESUME", sql):
-                self.resumed.add(object_name(found[1]))
             else:
-                self.execute(translate(sql))
+                self.run_block(block_statements(sql.removeprefix("EXECUTE IMMEDIATE ")))
+
+    def run_block(self, block):
+        ours, is_skipping = None, False
+        for sql in block:
+            if sql in ("IF (ours = 0) THEN", "END IF"):
+                is_skipping = sql != "END IF" and ours != 0
+            elif re.fullmatch(rf"SHOW STREAMS IN SCHEMA {PART}\.{PART}", sql):
+                self.store(opaque("SHOWN"), SHOWN, [])
+                for stream in self.streams.values():
+                    DATABASE.execute(f"INSERT INTO {opaque('SHOWN')} VALUES (?, ?, ?)", stream.shown)
+            elif " INTO :ours " in sql:
+                query = sql.replace("INTO :ours FROM TABLE(RESULT_SCAN(LAST_QUERY_ID()))", "FROM shown")
+                [(ours,)] = self.execute(translate(query))
+            elif not is_skipping:
+                self.run_statement(sql)
+
+    def run_statement(self, sql):
+        if found := re.fullmatch(
+            rf"CREATE (OR REPLACE )?STREAM ({NAME})\s+ON TABLE ({NAME})"
+            rf"(\s+SHOW_INITIAL_ROWS = TRUE)?(?:\s+COMMENT = ({TEXT}))?",
+            sql,
+        ):
+            assert self.is_tracked
+            assert object_name(found[3]) == self.source
+            if not found[1] and object_name(found[2]) in self.streams:
+                raise FaultError("invalid: the stream already exists")
+            comment = found[5] and parse(found[5]).name
+            shown = [exp.to_table(found[2], dialect=DIALECT).name, found[3], comment]
+            self.streams[object_name(found[2])] = Stream(self.rows, bool(found[4]), shown)
+        elif found := re.fullmatch(
+            rf"CREATE OR REPLACE TASK ({NAME})\s+(?:WAREHOUSE = {PART}|TARGET_COMPLETION_INTERVAL = '[\w ]+')"
+            r"\s+WHEN SYSTEM\$STREAM_HAS_DATA\(([^\n]+)\)\nAS\n(.+)",
+            sql,
+            re.DOTALL,
+        ):
+            self.tasks[object_name(found[1])] = (object_name(parse(found[2]).name), found[3])
+            self.resumed.discard(object_name(found[1]))
+        elif found := re.fullmatch(rf"ALTER TASK ({NAME}) RESUME", sql):
+            self.resumed.add(object_name(found[1]))
+        else:
+            self.execute(translate(sql))
 
     def run_tasks(self):
         """Runs each resumed task once if its stream has data, and says whether any did."""

@@ -14,7 +14,7 @@ use crate::connections::{Chosen, Named, title};
 use crate::output::text::{self, BAD, counted, paint, safe};
 use crate::output::{self, Format};
 use crate::streams::health::{CheckedStream, Checker, ProblemKind};
-use crate::streams::listing;
+use crate::streams::{listing, unlisted};
 use crate::{Context, Result, Verdict};
 
 /// List the streams on loaded tables and on views over them, and fail if one is stale, nearly so, or append-only
@@ -38,7 +38,7 @@ struct StreamsReport {
     complete: bool,
     /// Why streams may be missing from the list.
     gaps: Vec<String>,
-    /// Set when no stream was found, since a missing grant looks just like that.
+    /// Set when a grant may be missing, as it may whenever no stream was found.
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<&'static str>,
 }
@@ -50,7 +50,10 @@ const MISSING_GRANT: &str = "Snowflake lists only the streams on which the role 
 pub async fn run(arguments: Arguments, catalog: &Catalog, context: &Context) -> Result<Verdict> {
     let (loaded, mut gaps) = loaded_tables(&arguments.named, catalog, context).await?;
     let listing = listing::list(&catalog.snowflake.session(&context.deadline())).await?;
-    gaps.extend(listing.gaps);
+    let tables = loaded.iter().filter_map(|name| name.parse().ok());
+    let unlisted = unlisted::gaps(tables, &listing, &catalog.snowflake, context).await?;
+    let may_lack_grants = !unlisted.is_empty();
+    gaps.extend(listing.gaps.into_iter().chain(unlisted));
 
     let checker = Checker::new(loaded, Timestamp::now(), arguments.within);
     let mut streams: Vec<_> = listing
@@ -70,7 +73,7 @@ pub async fn run(arguments: Arguments, catalog: &Catalog, context: &Context) -> 
         }
     }
     let report = StreamsReport {
-        hint: streams.is_empty().then_some(MISSING_GRANT),
+        hint: (may_lack_grants || streams.is_empty()).then_some(MISSING_GRANT),
         streams,
         complete: gaps.is_empty(),
         gaps,

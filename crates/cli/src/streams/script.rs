@@ -1,6 +1,6 @@
 //! The SQL that keeps a table in step with one of Fivetran's, through a stream and a task.
 //!
-//! Names appear only as quoted identifiers and in one string literal.
+//! Names appear only as quoted identifiers and in string literals.
 
 use fivetran_lineage_core::fivetran::{Column, SyncMode};
 use fivetran_lineage_core::identifier::{always_quote, dotted, literal};
@@ -46,55 +46,76 @@ impl Pipeline<'_> {
             ));
         }
         let source = full_name(self.source, "")?;
+        let block = self.block(&source)?;
+        // Dollar quotes keep the block readable, but have no escapes.
+        let block = if block.contains("$$") {
+            literal(&block)
+        } else {
+            format!("$$\n{block}\n$$")
+        };
+        Ok(vec![
+            Statement {
+                comment: "Only the table's owner, normally Fivetran's role, may run this one. Skip it if tracking is on.",
+                sql: format!("ALTER TABLE {source} SET CHANGE_TRACKING = TRUE"),
+            },
+            Statement {
+                comment: "If this fails with \"already exists\", the name is taken by something else. Give another --into.",
+                sql: format!("EXECUTE IMMEDIATE {block}"),
+            },
+        ])
+    }
+
+    /// One block, so that a taken name stops the rest even in a client that goes on after an error. A stream with no
+    /// comment is from a version that wrote none.
+    fn block(&self, source: &str) -> Result<String, String> {
         let target = full_name(self.target, "")?;
         let stream = full_name(self.target, STREAM_SUFFIX)?;
         let task = full_name(self.target, "_TASK")?;
+        let schema = dotted(&[&self.target.database, &self.target.schema]);
+        let stream_name = literal(&format!("{}{STREAM_SUFFIX}", self.target.table));
+        // Snowflake does not document which parts of `table_name` it quotes.
+        let unquoted_source = literal(&source.replace('"', ""));
+        let create_target = self.create_target(source, &target);
         let compute = match self.warehouse {
             Some(warehouse) => format!("WAREHOUSE = {}", always_quote(warehouse)),
             None => "TARGET_COMPLETION_INTERVAL = '15 MINUTES'".into(),
         };
-        let (comment, body) = if self.is_audit {
-            (
-                "Logs the net changes whenever there are some.",
-                self.log(&stream, &target),
-            )
+        let (purpose, body) = if self.is_audit {
+            ("log".into(), self.log(&stream, &target))
         } else {
-            (
-                "Merges whenever there are changes. Of a key's rows in the stream, a live one wins.",
-                self.merge(&stream, &target),
-            )
+            let purpose = format!("copy by {}", self.key().join(", "));
+            (purpose, self.merge(&stream, &target))
         };
-        let statements = [
-            (
-                "Only the table's owner, normally Fivetran's role, may run this one. Skip it if tracking is on.",
-                format!("ALTER TABLE {source} SET CHANGE_TRACKING = TRUE"),
-            ),
-            (
-                "Empty, with the source's types.",
-                self.create_target(&source, &target),
-            ),
-            (
-                "Never replaced, which would discard its unread changes.",
-                format!(
-                    "CREATE STREAM IF NOT EXISTS {stream}\n  ON TABLE {source}\n  SHOW_INITIAL_ROWS = TRUE"
-                ),
-            ),
-            (
-                comment,
-                format!(
-                    "CREATE OR REPLACE TASK {task}\n  {compute}\n  WHEN SYSTEM$STREAM_HAS_DATA({})\nAS\n{body}",
-                    literal(&stream)
-                ),
-            ),
-            (
-                "A new task is suspended.",
-                format!("ALTER TASK {task} RESUME"),
-            ),
-        ];
-        Ok(statements
-            .into_iter()
-            .map(|(comment, sql)| Statement { comment, sql })
-            .collect())
+        let purpose = literal(&format!("{} {purpose}", self.mode));
+        let has_data = format!("SYSTEM$STREAM_HAS_DATA({})", literal(&stream));
+        Ok(format!(
+            r#"DECLARE
+  ours INTEGER;
+BEGIN
+-- The stream of an earlier run is kept, since replacing it would discard its unread changes.
+SHOW STREAMS IN SCHEMA {schema};
+SELECT COUNT(*) INTO :ours FROM TABLE(RESULT_SCAN(LAST_QUERY_ID()))
+WHERE "name" = {stream_name} AND REPLACE("table_name", '"', '') = {unquoted_source}
+  AND COALESCE("comment", '') IN ('', {purpose});
+
+IF (ours = 0) THEN
+{create_target};
+
+CREATE STREAM {stream}
+  ON TABLE {source}
+  SHOW_INITIAL_ROWS = TRUE
+  COMMENT = {purpose};
+END IF;
+
+CREATE OR REPLACE TASK {task}
+  {compute}
+  WHEN {has_data}
+AS
+{body};
+
+ALTER TASK {task} RESUME;
+END;"#
+        ))
     }
 
     /// The statements that let `role` see the stream. `SHOW STREAMS` leaves out one on which it has no privilege.
@@ -125,9 +146,7 @@ impl Pipeline<'_> {
         }
         let columns = columns.join(", ");
         let live = self.only_live();
-        format!(
-            "CREATE TABLE IF NOT EXISTS {target} AS\nSELECT {columns}\nFROM {source}{live}\nLIMIT 0"
-        )
+        format!("CREATE TABLE {target} AS\nSELECT {columns}\nFROM {source}{live}\nLIMIT 0")
     }
 
     /// A key can be in the stream twice: updated, or deleted and inserted again. Snowflake refuses to merge two

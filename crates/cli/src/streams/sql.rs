@@ -2,7 +2,7 @@
 
 use fivetran_lineage_clients::Catalog;
 use fivetran_lineage_clients::fivetran::Lookup;
-use fivetran_lineage_core::fivetran::{Column, Entry, SyncMode, Table};
+use fivetran_lineage_core::fivetran::{Column, Connection, Entry, SyncMode, Table};
 use fivetran_lineage_core::{DesiredEdge, DesiredLineage, SourceKey, TableName, identifier};
 use serde::Serialize;
 use tracing::Level;
@@ -63,11 +63,11 @@ pub async fn run(arguments: Arguments, catalog: &Catalog, context: &Context) -> 
     let DesiredEdge { item, edge, .. } = find(&desired, arguments.table.trim())?;
     let source = edge.target.name.parse().map_err(CliError::Failure)?;
     let target = arguments.into;
-    if desired
-        .edges
-        .iter()
-        .any(|wanted| wanted.edge.target.name == target.to_string())
-    {
+    let loads_target = |lineage: &DesiredLineage| {
+        let name = target.to_string();
+        lineage.edges.iter().any(|it| it.edge.target.name == name)
+    };
+    if loads_target(&desired) || any_other(&connection.id, loads_target, catalog, context).await? {
         return Err(CliError::Misuse(format!(
             "Fivetran loads {target}; give --into a table of your own"
         )));
@@ -114,6 +114,32 @@ pub async fn run(arguments: Arguments, catalog: &Catalog, context: &Context) -> 
     };
     arguments.format.print(&script, Script::as_text)?;
     Ok(Verdict::Clean)
+}
+
+/// Tests every other connection that the API key sees, those outside `CONNECTOR_ID` too. One that cannot be read
+/// does not stop the command, since the script itself fails on a table that it did not create.
+async fn any_other(
+    own_id: &str,
+    test: impl Fn(&DesiredLineage) -> bool,
+    catalog: &Catalog,
+    context: &Context,
+) -> Result<bool> {
+    let mut others = catalog.fivetran.connections(&context.deadline()).await?;
+    others.retain(|other| other.id != own_id);
+    let read = async |other: &Connection| {
+        let lineage = catalog.lineage(&other.id, &context.deadline()).await;
+        lineage
+            .map(|lineage| test(&lineage))
+            .unwrap_or_else(|error| {
+                let remark = format!(
+                    "--into was not compared with the tables of {}: {error}",
+                    other.name
+                );
+                output::log_to_stderr(Level::WARN, &remark);
+                false
+            })
+    };
+    Ok(context.each_connection(&others, read).await.contains(&true))
 }
 
 /// Finds a table by its exact name at the source, or by its name in Snowflake, or by its source name in any case.

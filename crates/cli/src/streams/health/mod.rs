@@ -32,7 +32,7 @@ pub struct CheckedStream {
     pub loaded_tables: BTreeSet<String>,
     pub mode: String,
     pub stale_after: Option<Timestamp>,
-    /// This is zero once the stream is stale.
+    /// Zero once the stream is stale.
     pub seconds_left: Option<u64>,
     pub problems: Vec<StreamProblem>,
 }
