@@ -102,7 +102,7 @@ fn a_bad_catalog_or_argument_is_misuse_and_says_where() {
     }
     app(&scenario, "sync --catalog absent.json")
         .exits(2)
-        .complains("the catalog absent.json: cannot read");
+        .complains("cannot read the catalog absent.json");
     app(&scenario, "sync --var AREA")
         .exits(2)
         .complains("NAME=VALUE");

@@ -273,6 +273,8 @@ fn a_stream_that_only_lineage_shows_makes_it_incomplete() {
             }
             snowflake.create_table("BI.S.COPY", &["id"]);
             snowflake.add_native_edge(ORDERS, "BI.S.COPY", &[]);
+            // The simulator's lineage shows only what is also a table.
+            snowflake.create_table(FEED, &[]);
             snowflake.create_stream(FEED, source).base_tables = vec![ObjectName::parse(ORDERS)];
             snowflake.add_native_edge(source, FEED, &[]);
         }

@@ -202,7 +202,7 @@ fn the_textbook_merge_and_other_mistakes_are_caught() {
         ("IS NOT DISTINCT FROM", "=", &EVERY_CHANGE, "wrong rows"),
         (
             "END IF;",
-            "END IF; CREATE OR REPLACE STREAM bi.marts.copy_stream ON TABLE raw.shop_public.order
+            "END IF; CREATE OR REPLACE STREAM BI.MARTS.COPY_STREAM ON TABLE RAW.SHOP_PUBLIC.ORDER
              SHOW_INITIAL_ROWS = TRUE;",
             &EVERY_CHANGE,
             "wrong rows",

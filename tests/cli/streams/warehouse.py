@@ -1,6 +1,6 @@
 """As much of Snowflake as a stream's script needs. DuckDB runs the queries and DML, as sqlglot translates them.
 
-Streams, tasks, the scripting block, the case of names and the refusal of a nondeterministic MERGE are modelled here, as documented.
+Streams, tasks, scripting, the case of names and the refusal of a nondeterministic MERGE are modelled, as documented.
 """
 
 import re

@@ -41,7 +41,7 @@ impl TryFrom<String> for ColumnName {
 
 pub fn from_file(path: &Path) -> Result<ColumnLists, String> {
     let text = text_file::read(path, 256 * text_file::MIB)
-        .map_err(|cause| format!("the catalog {}: {cause}", path.display()))?;
+        .map_err(|cause| format!("cannot read the catalog {}: {cause}", path.display()))?;
     parse(&text).map_err(|error| {
         format!(
             r#"{}: {error}; a catalog reads {{"DB.SCHEMA.TABLE": ["COLUMN", …]}}"#,
