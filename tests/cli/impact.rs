@@ -82,12 +82,9 @@ postgres://db.example.com:5432 shop.public.orders.Total
             .stdout,
         tree
     );
-    assert_eq!(
-        shop.run(&format!("{SOURCE} shop.public.orders.Total --fail-if-used"))
-            .exits(1)
-            .stdout,
-        tree
-    );
+    shop.run(&format!("{SOURCE} shop.public.orders.Total --fail-if-used"))
+        .exits(1)
+        .prints(tree);
     assert_eq!(shop.fivetran.call_count(), 0);
 }
 
@@ -157,7 +154,7 @@ fn the_gate_passes_a_column_that_traced_edges_leave_out() {
     shop()
         .run("impact raw.shop.orders.note --fail-if-used")
         .exits(0)
-        .prints("Nothing in Snowflake's lineage");
+        .prints("Nothing in Snowflake depends on it");
 }
 
 #[test]

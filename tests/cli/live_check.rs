@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use simulator::snowflake::sql::SqlError;
 use simulator::snowflake::{
-    DeleteType, LINEAGE_PATH, Namespace, Node, State, Variant, WAREHOUSE, refusal,
+    DeleteType, LINEAGE_PATH, Namespace, Node, Query, State, Variant, WAREHOUSE, refusal,
 };
 use simulator::{Fault, Reply};
 
@@ -18,6 +18,17 @@ const CAP: [&str; 4] = [
     "columns_use_cap",
     "resends_use_cap",
     "broken_edges_use_cap",
+];
+const HISTORY: [&str; 9] = [
+    "statements",
+    "history",
+    "history_names",
+    "quoted_in_history",
+    "roles",
+    "clients",
+    "written_columns",
+    "filters",
+    "view_text",
 ];
 const DELETES: [&str; 6] = [
     "delete_shows_at_once",
@@ -42,6 +53,11 @@ fn account(change: impl FnOnce(&mut State)) -> Scenario {
         Node::table(simulator::sample::ORDERS),
         &[("x", "ID")],
     );
+    let mart = r#"mart.s."Sales""#;
+    state.create_table(mart, &["total"]);
+    let build = Query::insert(mart, simulator::sample::ORDERS, &[("amount", "total")]);
+    state.record(build.reading(simulator::sample::ORDERS, &["status"]));
+    state.record(Query::select(mart, &["total"]).client("Tableau"));
     change(&mut state);
     drop(state);
     scenario
@@ -100,7 +116,8 @@ fn note(ran: &Ran, key: &str) -> String {
 /// The answers of the default variant, but for these.
 fn expected(changes: &[(&[&str], Option<bool>)]) -> BTreeMap<String, Option<bool>> {
     let yes = "cap get external unknown_name binds delete_as_table delete_external columns_go lower_case quoted quoted_column \
-               reserved_word delete_shows_at_once get_without_warehouse";
+               reserved_word delete_shows_at_once get_without_warehouse statements history view_text roles \
+               history_names clients written_columns filters quoted_in_history";
     let no = "columns_use_cap resends_use_cap broken_edges_use_cap delete_as_untyped resend_replaces references \
               resolve_all locator hyphenated foreign role_header";
     let defaults = [
@@ -150,6 +167,35 @@ variants! {
     hyphens_that_resolve: hyphenated_namespace = Namespace::Resolves => ["hyphenated"], YES;
     a_foreign_account_that_resolves: foreign_namespace = Namespace::Resolves => ["foreign"], YES;
     an_honoured_role_header: role_header_honoured = true => ["role_header"], YES;
+}
+
+#[test]
+fn the_history_stays_open_without_the_readers_views() {
+    let ran = check(&account(|state| state.usage.has_reader_views = false), "").exits(0);
+    assert_eq!(answers(&ran), expected(&[(&CAP, None), (&HISTORY, None)]));
+    assert!(note(&ran, "history").contains("setup snowflake --reader"));
+}
+
+#[test]
+fn a_history_that_is_not_as_assumed() {
+    let answer =
+        |change: fn(&mut State), key: &str| answers(&check(&account(change), "").exits(0))[key];
+    assert_eq!(answer(|state| state.usage.queries.clear(), "history"), NO);
+    let strange =
+        |state: &mut State| state.usage.queries = vec![Query::select("no.such.table", &[])];
+    assert_eq!(answer(strange, "history_names"), NO);
+    let unparsed = |state: &mut State| state.define_view(simulator::sample::CUSTOMER_REVENUE, "((");
+    assert_eq!(answer(unparsed, "view_text"), NO);
+    let refused = |state: &mut State| {
+        state.sql.set_hook(|_, statement| {
+            let error = SqlError::new("000904", "42000", "invalid identifier");
+            statement
+                .text
+                .contains("COLUMN_PAIRS")
+                .then_some(Err(error))
+        });
+    };
+    assert_eq!(answer(refused, "statements"), NO);
 }
 
 #[test]

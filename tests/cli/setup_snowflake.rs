@@ -251,7 +251,12 @@ fn a_reader_changes_no_lineage_reads_no_table_and_leaves_the_publisher_alone() {
     let ran = scenario
         .run("setup snowflake --reader --role r --database marts")
         .exits(0);
-    let statements = statements(&ran.stdout);
+    let views = ran
+        .stdout
+        .split("\n\n")
+        .find(|part| part.contains("CREATE OR REPLACE VIEW"));
+    let without_views = ran.stdout.replace(views.unwrap(), "");
+    let statements = statements(&without_views);
     let expected = r#"USE ROLE ACCOUNTADMIN;
 CREATE ROLE IF NOT EXISTS "R";
 GRANT RESOLVE ALL ON ACCOUNT TO ROLE "R";
@@ -368,4 +373,62 @@ fn a_locator_is_judged_once_there_are_credentials() {
             .json()["databases"],
         expected
     );
+}
+
+#[test]
+fn a_reader_gets_narrow_views_and_the_paid_rows_but_no_querys_text() {
+    let scenario = sample();
+    let platform = Connection::new("log_id", "fivetran_log", "metadata");
+    scenario.fivetran.state().add(platform);
+    let ran = scenario.run("setup snowflake --reader --role r").exits(0);
+    let ran =
+        ran.prints(r#"GRANT SELECT ON VIEW FIVETRAN_LINEAGE.READER.ACCESS_HISTORY TO ROLE "R";"#);
+    assert_eq!(
+        statements(&ran.stdout).last().unwrap(),
+        &r#"GRANT SELECT ON TABLE "RAW"."METADATA"."INCREMENTAL_MAR" TO ROLE "R";"#
+    );
+    for wide in ["QUERY_TEXT", "QUERY_TAG", "SELECT *", "_VIEWER", "IMPORTED"] {
+        assert!(!ran.stdout.contains(wide), "{wide}");
+    }
+    let publisher = scenario.run("setup snowflake").exits(0).stdout;
+    assert!(!publisher.contains("READER") && !publisher.contains("INCREMENTAL_MAR"));
+}
+
+#[test]
+fn a_user_in_the_shell_or_an_env_file_keeps_its_key_and_its_role() {
+    let in_shell = sample().with("SNOWFLAKE_USER", "DBT_PROD");
+    let in_file = sample();
+    in_file.file("dbt.env", "SNOWFLAKE_USER=DBT_PROD\n");
+    for (scenario, flags) in [(&in_shell, ""), (&in_file, "--env-file dbt.env")] {
+        let ran = scenario.run(&format!("setup snowflake {flags}")).exits(0);
+        let ran = ran.complains("give --snowflake-user DBT_PROD");
+        assert!(
+            !ran.prints(r#"ALTER USER "FIVETRAN_LINEAGE""#)
+                .stdout
+                .contains("DBT_PROD")
+        );
+    }
+}
+
+#[test]
+fn a_database_that_may_be_another_accounts_gets_only_comments() {
+    let scenario = sample();
+    load(
+        &scenario,
+        "g",
+        "xy12345.us-east-1.snowflakecomputing.com",
+        "finance",
+    );
+    let is_granted = |line: &str| {
+        let ran = scenario
+            .run(line)
+            .exits(0)
+            .prints(r#"ON DATABASE "FINANCE""#);
+        statements(&ran.stdout)
+            .iter()
+            .any(|it| it.contains("FINANCE"))
+    };
+    assert!(!is_granted("setup snowflake"));
+    assert!(!is_granted("setup snowflake --reader"));
+    assert!(is_granted("setup snowflake --reader --database finance"));
 }

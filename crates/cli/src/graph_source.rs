@@ -31,7 +31,7 @@ pub struct GraphSource {
     live: LiveSource,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct LiveSource {
     /// Count the reads of this many days [default: 90]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=365))]
@@ -64,6 +64,13 @@ impl GraphSource {
 }
 
 impl LiveSource {
+    pub fn of_days(days: u32) -> Self {
+        Self {
+            days: Some(days),
+            ..Self::default()
+        }
+    }
+
     /// Returns a loader that has asked nothing yet.
     pub async fn loader<'a>(&self, context: &'a Context) -> Result<Loader<'a>> {
         let monitor = Box::new(Terminal {

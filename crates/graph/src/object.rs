@@ -56,6 +56,9 @@ pub struct Object {
     /// When a table or view of this name was first made. It is there if, and only if, the account lists one now.
     #[serde(skip_serializing_if = "is_default")]
     pub created_at: Option<Timestamp>,
+    /// It has `_FIVETRAN_SYNCED`, so Fivetran made it, or it is a copy of such a table.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_synced_column: bool,
     /// Each column's type, such as `TEXT`, `NUMBER(38,0)` or `TIMESTAMP_TZ`. It is empty if they are unknown.
     #[serde(skip_serializing_if = "is_default")]
     pub columns: BTreeMap<String, String>,

@@ -9,6 +9,11 @@ pub const DATABASE: &str = "FIVETRAN_LINEAGE";
 pub const SCHEMA: &str = "FIVETRAN_LINEAGE.READER";
 pub const REMEDY: &str = "have an administrator run the script that `fivetran-lineage setup snowflake --reader` \
     prints, and sign in with its role";
+pub const UNREADABLE: &str = "the role cannot read the account's history and shares from the views in \
+    FIVETRAN_LINEAGE.READER; have an administrator run the script that `fivetran-lineage setup snowflake --reader` \
+    prints, and sign in with its role";
+pub const NO_HISTORY: &str = "ACCESS_HISTORY has no record in the period, so nobody's reads are known; Snowflake keeps \
+    it only on Enterprise Edition and above, and it takes up to three hours to show a query";
 /// Fivetran's id for its Platform Connector, which loads the figures of paid rows.
 pub const PLATFORM_SERVICE: &str = "fivetran_log";
 

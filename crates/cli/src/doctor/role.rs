@@ -8,6 +8,7 @@ use fivetran_lineage_clients::error::Error;
 use fivetran_lineage_clients::snowflake::Session;
 use fivetran_lineage_clients::snowflake::sql::MAX_LISTING;
 use fivetran_lineage_core::identifier::{fold, object};
+use fivetran_lineage_graph::reader_views;
 
 use super::check::Check;
 use super::report::DoctorReport;
@@ -19,6 +20,9 @@ const CHECK: Check = Check::Privileges;
 const MAX_ROLES: usize = 100;
 const INGEST: &str = "INGEST LINEAGE";
 const DELETE: &str = "DELETE LINEAGE";
+const RESOLVE_ALL: &str = "RESOLVE ALL";
+/// It stands for a grant on any of the reader's views.
+const READER_VIEWS: &str = reader_views::SCHEMA;
 
 pub struct DefaultRole {
     pub name: String,
@@ -33,6 +37,16 @@ impl DefaultRole {
     /// Whether it has the privileges of a role that `SHOW` names.
     pub fn includes(&self, shown: &str) -> bool {
         self.roles.contains(&stored(shown))
+    }
+
+    /// Whether `setup snowflake --reader` made it. An earlier release's script granted no views.
+    pub fn is_reader(&self) -> bool {
+        self.privileges.contains(READER_VIEWS)
+            || (self.privileges.contains(RESOLVE_ALL) && !self.may_publish())
+    }
+
+    pub fn may_publish(&self) -> bool {
+        self.privileges.contains(INGEST)
     }
 
     async fn read(name: String, session: &Session<'_>) -> Self {
@@ -79,6 +93,10 @@ impl DefaultRole {
             ) {
                 (Some(INGEST), Some("ACCOUNT"), _) => _ = self.privileges.insert(INGEST),
                 (Some(DELETE), Some("ACCOUNT"), _) => _ = self.privileges.insert(DELETE),
+                (Some(RESOLVE_ALL), Some("ACCOUNT"), _) => _ = self.privileges.insert(RESOLVE_ALL),
+                (Some("SELECT"), Some("VIEW"), Some(view)) if view.starts_with(READER_VIEWS) => {
+                    self.privileges.insert(READER_VIEWS);
+                }
                 (Some("USAGE"), Some("ROLE"), Some(parent)) => parents.push(stored(parent)),
                 _ => {}
             }
@@ -111,6 +129,11 @@ pub async fn check(
         .collect();
     if lacking.is_empty() {
         report.pass(CHECK, format!("{name} has {INGEST} and {DELETE}"));
+    } else if role.is_reader() && !role.may_publish() && context.stack.is_none() {
+        report.note(
+            CHECK,
+            format!("{name} is a reader's role, which sends no edges"),
+        );
     } else if let Some(doubt) = &role.doubt {
         let finding = format!(
             "cannot tell whether {name} has {}: {doubt}",

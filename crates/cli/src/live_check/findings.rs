@@ -16,7 +16,7 @@ pub struct Findings(BTreeMap<&'static str, (Option<bool>, Option<String>)>);
 pub struct Finding {
     key: String,
     question: &'static str,
-    /// This is `None` where the question is not settled.
+    /// There is none where the question is not settled.
     answer: Option<bool>,
     meaning: Option<&'static str>,
     /// What was seen, or why it is not settled.

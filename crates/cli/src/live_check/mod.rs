@@ -4,6 +4,7 @@ mod cap;
 mod clean_up;
 mod edges;
 mod findings;
+mod history;
 mod questions;
 mod reading;
 mod requests;
@@ -23,14 +24,14 @@ use scratch::Scratch;
 use tracing::Level;
 
 use super::output::{self, Format};
-use super::{CliError, Context, Result, Verdict};
+use super::{Context, Result, Verdict};
 
 /// Find out how this Snowflake account treats external lineage, on scratch objects that are then removed
 ///
 /// Creates a database, two roles and a user, all named FIVETRAN_LINEAGE_CHECK_<ID>, and some twenty edges from the
 /// namespace live-check://<id>. The user's default role needs INGEST LINEAGE, DELETE LINEAGE, VIEW LINEAGE and CREATE
 /// DATABASE on the account, and a warehouse. The questions about privileges also need CREATE ROLE, CREATE USER and
-/// MANAGE GRANTS.
+/// MANAGE GRANTS, and those about the history need the views of `setup snowflake --reader`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Also fill the account's edge cap for some minutes, in which no other producer can add an edge
@@ -82,20 +83,20 @@ pub async fn run(
     };
     let left = clean_up::remove_all(&sandbox).await;
     if clean_up.is_none() {
+        if outcome.is_ok() && !context.is_interrupted() {
+            history::ask(context, &mut findings).await?;
+        }
         format.print(&findings.all(), |all| findings::as_text(all))?;
     }
     let mut failures = Vec::from_iter(outcome.err().map(|error| error.to_string()));
     if !left.is_empty() {
-        failures.push(format!(
-            "some of it is left; `{again}` tries again:\n{}",
-            left.join("\n")
-        ));
+        failures.push(format!("some of it is left; `{again}` tries again:"));
+        failures.extend(left);
     }
-    if failures.is_empty() {
-        Ok(Verdict::Clean)
-    } else {
-        Err(CliError::Failure(failures.join("\n")))
+    for failure in &failures {
+        output::log_to_stderr(Level::ERROR, failure);
     }
+    Ok(Verdict::findings_if(!failures.is_empty()))
 }
 
 async fn ask(

@@ -85,7 +85,44 @@ questions! {
     ROLE_HEADER: "Does the endpoint honour X-Snowflake-Role?",
         HANDLED,
         "Keep the grants on the user's DEFAULT_ROLE";
+    STATEMENTS: "Are the statements on the reader's views accepted?",
+        HANDLED,
+        "`check` calls nothing safe that is loaded; report the note";
+    HISTORY: "Does ACCESS_HISTORY have records?",
+        HANDLED,
+        "`check` and `unused` cannot rule out a use on this edition";
+    HISTORY_NAMES: "Do the history's names match the tables'?",
+        HANDLED,
+        "Reads are missed, so do not rely on `check` or `unused`; report it";
+    QUOTED_IN_HISTORY: "Do names that need quotes match too?",
+        HANDLED,
+        "Reads of such tables may be missed; report it";
+    ROLES: "Does a read have a role?",
+        HANDLED,
+        "Readers are named only with --with-users";
+    CLIENTS: "Does a read have a client?",
+        HANDLED,
+        "Readers are named by role alone";
+    WRITTEN_COLUMNS: "Does the history say which column fills which?",
+        HANDLED,
+        "A snapshot follows columns through tables only by table";
+    FILTERS: "Is a column that only chooses rows in the history?", HANDLED, HANDLED;
+    VIEW_TEXT: "Is a view's text understood?",
+        HANDLED,
+        "`check` cannot tell whether a new column breaks a view";
 }
+
+pub const OF_THE_HISTORY: [&Question; 9] = [
+    &STATEMENTS,
+    &HISTORY,
+    &HISTORY_NAMES,
+    &QUOTED_IN_HISTORY,
+    &ROLES,
+    &CLIENTS,
+    &WRITTEN_COLUMNS,
+    &FILTERS,
+    &VIEW_TEXT,
+];
 
 pub const OF_THE_CAP: [&Question; 4] = [
     &CAP,

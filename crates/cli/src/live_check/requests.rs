@@ -25,7 +25,9 @@ pub async fn post(
 ) -> Result<Response> {
     let mut request = session
         .request(Method::POST, &LINEAGE_PATH, MAX_RESPONSE_BYTES)?
-        .json(event)?;
+        .json(event)?
+        // A full account may answer 429, which must not pause the other requests.
+        .with_own_limit();
     if let Some(role) = role {
         request = request.header("x-snowflake-role", role);
     }

@@ -100,9 +100,7 @@ impl From<Error> for QueryError {
 impl From<QueryError> for Error {
     fn from(error: QueryError) -> Self {
         match error {
-            QueryError::Sql(error) => ErrorKind::Transient
-                .error(error.to_string())
-                .caused_by(error),
+            QueryError::Sql(error) => ErrorKind::Transient.error(error.to_string()),
             QueryError::Request(error) => error,
         }
     }
@@ -169,13 +167,13 @@ struct ResultSet {
 #[serde(rename_all = "camelCase")]
 struct Layout {
     num_rows: Option<usize>,
-    row_type: Vec<Named>,
+    row_type: Vec<ColumnHeader>,
     #[serde(default)]
     partition_info: Vec<serde::de::IgnoredAny>,
 }
 
 #[derive(Deserialize)]
-struct Named {
+struct ColumnHeader {
     name: String,
 }
 
@@ -247,7 +245,7 @@ impl Session<'_> {
 
     /// At the deadline Snowflake ends the statement itself, by the `timeout` that it was given.
     async fn wait_for(&self, handle: &str) -> Result<Response> {
-        let poll = self.statements(Method::GET, &[handle])?;
+        let poll = self.statements(Method::GET, &[handle])?.with_own_limit();
         let mut pause = FIRST_POLL;
         loop {
             self.deadline.pause(pause).await;

@@ -85,16 +85,21 @@ impl Live<'_> {
 /// A table that is made again each night is as old as its name.
 fn tables_statement() -> String {
     format!(
-        "SELECT TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, MAX(IFF(DELETED IS NULL, TABLE_TYPE, NULL)) AS LIVE_TYPE, \
-         DATE_PART(EPOCH_SECOND, MIN(CREATED)) AS CREATED_AT FROM {SCHEMA}.TABLES \
-         WHERE TABLE_TYPE <> 'TEMPORARY TABLE' GROUP BY TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME \
-         HAVING MAX(IFF(DELETED IS NULL, 1, 0)) = 1"
+        "WITH live AS (SELECT TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, \
+         MAX(IFF(DELETED IS NULL, TABLE_TYPE, NULL)) AS LIVE_TYPE, DATE_PART(EPOCH_SECOND, MIN(CREATED)) AS CREATED_AT \
+         FROM {SCHEMA}.TABLES WHERE TABLE_TYPE <> 'TEMPORARY TABLE' GROUP BY TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME), \
+         synced AS (SELECT DISTINCT TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME FROM {SCHEMA}.COLUMNS \
+         WHERE UPPER(COLUMN_NAME) = '_FIVETRAN_SYNCED') \
+         SELECT t.*, IFF(s.TABLE_NAME IS NULL, 0, 1) AS IS_SYNCED FROM live t LEFT JOIN synced s \
+         ON s.TABLE_CATALOG = t.TABLE_CATALOG AND s.TABLE_SCHEMA = t.TABLE_SCHEMA AND s.TABLE_NAME = t.TABLE_NAME \
+         WHERE t.LIVE_TYPE IS NOT NULL"
     )
 }
 
 fn add_table(graph: &mut Graph, row: Row<'_>) -> Option<()> {
     let object = graph.object_mut(&table_in(row, TABLE_CELLS)?.to_string());
     object.created_at = time_in(row, "CREATED_AT");
+    object.has_synced_column = row.get("IS_SYNCED") == Some("1");
     let kind = row.get("LIVE_TYPE")?.trim_start_matches("BASE ");
     object.kind.get_or_insert_with(|| kind.replace(' ', "_"));
     Some(())

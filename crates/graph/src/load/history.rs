@@ -9,7 +9,7 @@ use fivetran_lineage_clients::snowflake::sql::{Row, Rows};
 use fivetran_lineage_core::TableName;
 use fivetran_lineage_core::identifier::literal;
 
-use super::live::{Live, Step, stored_table, time_in, unquoted};
+use super::live::{Live, Step, stored_table, time_in, unquoted, view_failure};
 use crate::{Graph, ObjectId, Part, Period, Read, Scope, reader_views};
 
 pub const READS: &str = include_str!("reads.sql");
@@ -19,8 +19,6 @@ const WRITTEN_COLUMNS: &str = include_str!("written_columns.sql");
 const TRUNCATED: &str = "TRUNCATED";
 /// Fivetran fills a table with a new name in such a schema for each load, and then merges it.
 const STAGING_TABLES: &str = "'%.FIVETRAN_%_STAGING.%'";
-const EMPTY: &str = "ACCESS_HISTORY has no record in the period, so nobody's reads are known; Snowflake keeps it only \
-    on Enterprise Edition and above";
 
 impl Live<'_> {
     pub fn history_statement(&self, template: &str) -> String {
@@ -41,7 +39,7 @@ impl Live<'_> {
         let times = (reads.iter().chain(writes())).filter_map(|row| time_in(row, "FIRST_AT"));
         match times.min() {
             Some(first) => graph.period = Some(Period::ending(graph.taken_at, self.days(), first)),
-            None => graph.add_gap(Scope::Account, Part::Reads, EMPTY),
+            None => graph.add_gap(Scope::Account, Part::Reads, reader_views::NO_HISTORY),
         }
         for row in reads.iter() {
             if self.add_read(graph, row).is_none() {
@@ -125,9 +123,16 @@ impl Live<'_> {
         if graph.period.is_none() || !self.steps_taken.insert(Step::WrittenColumns) {
             return;
         }
-        // Without it the links stay known by table, which hides no use.
-        let Ok(rows) = self.query(&self.history_statement(WRITTEN_COLUMNS)).await else {
-            return;
+        let rows = match self.query(&self.history_statement(WRITTEN_COLUMNS)).await {
+            Ok(rows) => rows,
+            // The links then stay known by table, which hides no use.
+            Err(failure) => {
+                let cause = view_failure(failure);
+                graph.notes.insert(format!(
+                    "The history did not say which columns fill which: {cause}."
+                ));
+                return;
+            }
         };
         for row in rows.iter() {
             add_column_pairs(graph, row);

@@ -193,13 +193,11 @@ impl<'a> Live<'a> {
     }
 }
 
-fn view_failure(failure: Failure) -> String {
+pub fn view_failure(failure: Failure) -> String {
     match failure {
-        Failure::Refused(error) if error.is_unknown_object() || error.lacks_privilege() => format!(
-            "the role cannot read the account's history and shares from the views in {}; {}",
-            reader_views::SCHEMA,
-            reader_views::REMEDY
-        ),
+        Failure::Refused(error) if error.is_unknown_object() || error.lacks_privilege() => {
+            reader_views::UNREADABLE.into()
+        }
         Failure::Refused(error) => format!(
             "a statement on the views in {} failed with {error}; if they are from an older release, {}",
             reader_views::SCHEMA,

@@ -174,6 +174,14 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
+    /// Loads which columns the account's writes carry, and the views over these tables, with no lineage query.
+    pub async fn views_and_writes(&mut self, tables: &[ObjectId]) {
+        if let Origin::Live(live) = &mut self.origin {
+            live.written_columns(&mut self.graph).await;
+            live.catalog_downstream(&mut self.graph, tables).await;
+        }
+    }
+
     /// Loads what [`Graph::trace`] needs for these nodes, from Snowflake's lineage alone. A shared dependent is
     /// asked about once. A start that Snowflake does not know is marked as missing.
     pub async fn walk(&mut self, nodes: &[Node], direction: Direction) -> Result {

@@ -5,18 +5,25 @@ use std::fmt::Display;
 
 use fivetran_lineage_clients::Catalog;
 use fivetran_lineage_clients::fivetran::Lookup;
-use fivetran_lineage_core::Placement;
+use fivetran_lineage_core::{Placement, TableName};
+use fivetran_lineage_graph::reader_views::{PLATFORM_SERVICE, paid_rows_table};
 use serde::Serialize;
 
 use crate::destinations::{self, Group};
 use crate::{Context, Result};
+
+const ASSUMED: [&str; 3] = [
+    "Its host names no account, so it may be another account's, and a database of this name here may be unrelated.",
+    "If SELECT CURRENT_ACCOUNT() gives the host's locator, uncomment these grants, or add the locator to account.aliases in",
+    "the rules. Once the user can sign in, this command asks by itself.",
+];
 
 #[derive(Default, Serialize)]
 pub struct Database {
     pub name: String,
     /// The Fivetran groups that load it.
     pub groups: Vec<String>,
-    /// It is not certain that any of those groups loads this account.
+    /// It is not certain that any of those groups loads this account, so its grants are comments.
     pub assumed: bool,
     /// The connections that read from it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -24,6 +31,9 @@ pub struct Database {
     /// A data lake is read through it. Its tables are Iceberg tables, which take grants of their own.
     #[serde(skip)]
     pub has_iceberg_tables: bool,
+    /// The tables in it that count Fivetran's paid rows.
+    #[serde(skip)]
+    pub paid_rows: Vec<TableName>,
 }
 
 impl Database {
@@ -37,7 +47,7 @@ impl Database {
             ));
         }
         if self.assumed {
-            reasons.push("Its host does not name an account. If it is another, exclude its group in the rules.".into());
+            reasons.extend(ASSUMED.map(String::from));
         }
         if !self.source_of.is_empty() {
             reasons.push(format!(
@@ -70,6 +80,14 @@ impl Databases {
                     database.assumed =
                         target.is_assumed && (database.assumed || database.groups.is_empty());
                     database.groups.push(group.id.clone());
+                    let platforms = group
+                        .connections
+                        .iter()
+                        .filter(|it| it.service == PLATFORM_SERVICE);
+                    let paid_rows = platforms.map(|it| paid_rows_table(&target.database, &it.name));
+                    database
+                        .paid_rows
+                        .extend(paid_rows.filter(|_| !target.is_assumed));
                     database.has_iceberg_tables |= is_data_lake(&group, catalog, context).await?;
                     databases.add_sources(&group, catalog, context).await?;
                 }
@@ -129,9 +147,12 @@ impl Databases {
         })
     }
 
-    /// Assumed databases come last, because a script stops at one that does not exist.
+    /// Assumed databases come last, so that the script's comments are together.
     pub fn into_sorted(self) -> Vec<Database> {
         let mut databases: Vec<Database> = self.by_name.into_values().collect();
+        for database in &mut databases {
+            database.assumed &= database.source_of.is_empty();
+        }
         databases.sort_by_key(|database| database.assumed);
         databases
     }

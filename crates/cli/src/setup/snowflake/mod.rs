@@ -1,6 +1,7 @@
 //! `setup snowflake`: print the SQL for an administrator to run.
 
 mod databases;
+mod reader;
 mod script;
 mod sign_in;
 
@@ -16,7 +17,6 @@ use serde::Serialize;
 use sign_in::{SignInFlags, UserSignIn};
 use tracing::Level;
 
-use crate::output::text::safe;
 use crate::output::{self, Format};
 use crate::snowflake_names::{PUBLISHER, stored_name};
 use crate::{CliError, Context, Result, Verdict};
@@ -37,7 +37,7 @@ pub struct Arguments {
     /// with --reader references]
     #[arg(long, value_enum)]
     privilege: Option<Privilege>,
-    /// Print a read-only role for people and CI, with a warehouse and a user of the role's name
+    /// Print a read-only role for people and CI, with views of who reads what, a warehouse, and a user of the role's name
     #[arg(long)]
     reader: bool,
     /// With --reader: a downstream database whose tables, views and streams the role sees too; may be repeated
@@ -75,10 +75,17 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
 
     let mut databases = Databases::find(&catalog, context).await?;
     for name in &arguments.databases {
-        databases.add(name);
+        databases.add(name).assumed = false;
     }
     let gaps = std::mem::take(&mut databases.gaps);
     script.databases = databases.into_sorted();
+    for database in script.databases.iter().filter(|it| it.assumed) {
+        let advice = format!(
+            "the grants on {} are comments, since it may be another account's; the script says how to tell",
+            database.name
+        );
+        output::log_to_stderr(Level::WARN, &advice);
+    }
     if script.is_unconfirmed() {
         output::log_to_stderr(Level::WARN, REFERENCES_UNCONFIRMED);
     }
@@ -92,7 +99,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
         .format
         .print(&report, |report| report.sql.clone())?;
     for gap in &gaps {
-        output::log_to_stderr(Level::ERROR, &safe(gap));
+        output::log_to_stderr(Level::ERROR, gap);
     }
     Ok(Verdict::findings_if(!gaps.is_empty()))
 }
@@ -121,12 +128,7 @@ impl Arguments {
         };
         Ok(Script {
             account: settings.account()?.to_string(),
-            user: user_name(
-                settings
-                    .credentials
-                    .get("SNOWFLAKE_USER")
-                    .or(stored.get("SNOWFLAKE_USER")),
-            )?,
+            user: user_name(chosen_user(settings, stored, context))?,
             role: self.role.as_deref().unwrap_or(PUBLISHER).into(),
             privilege: self.privilege.unwrap_or(Privilege::Select),
             purpose: Purpose::Publisher,
@@ -139,8 +141,7 @@ impl Arguments {
     /// `SNOWFLAKE_USER` is not used: it usually names the function's user, which would stop publishing with this role.
     fn reader_script(&self, settings: &Settings, stored: &Credentials) -> Result<Script> {
         let name = self.role.as_deref().unwrap_or(READER);
-        let is_stored = settings.credentials_secret_id.is_some();
-        if name == PUBLISHER || (is_stored && name == user_name(stored.get("SNOWFLAKE_USER"))?) {
+        if name == PUBLISHER || name == user_name(stored_user(settings, stored))? {
             return Err(CliError::Misuse(format!(
                 "{name} publishes lineage; give the reader another --role"
             )));
@@ -171,8 +172,33 @@ fn warn_unless_in_use(method: SignInMethod, settings: &Settings) {
     }
 }
 
-fn user_name(given: Option<&secrecy::SecretString>) -> Result<String> {
-    stored_name(given.map_or(PUBLISHER, |user| user.expose_secret()))
+/// The script replaces the user's key and default role. `SNOWFLAKE_USER` in a shell or an env file may be meant for
+/// another tool, so it does not choose whose.
+fn chosen_user<'a>(
+    settings: &Settings,
+    stored: &'a Credentials,
+    context: &'a Context,
+) -> Option<&'a str> {
+    let chosen = (context.flags.get("SNOWFLAKE_USER")).or(stored_user(settings, stored));
+    if let Some(ignored) = context.variables.get("SNOWFLAKE_USER")
+        && user_name(Some(ignored)).ok() != user_name(chosen).ok()
+    {
+        let advice = format!(
+            "SNOWFLAKE_USER is not used; to prepare that user, give --snowflake-user {ignored}"
+        );
+        output::log_to_stderr(Level::WARN, &advice);
+    }
+    chosen
+}
+
+/// Without a secret, the credentials are only the environment's.
+fn stored_user<'a>(settings: &Settings, stored: &'a Credentials) -> Option<&'a str> {
+    settings.credentials_secret_id.as_ref()?;
+    Some(stored.get("SNOWFLAKE_USER")?.expose_secret())
+}
+
+fn user_name(given: Option<&str>) -> Result<String> {
+    stored_name(given.unwrap_or(PUBLISHER))
         .map_err(|cause| CliError::Misuse(format!("SNOWFLAKE_USER: {cause}")))
 }
 

@@ -4,6 +4,7 @@ use fivetran_lineage_core::identifier::object;
 use serde::Serialize;
 
 use super::databases::Database;
+use super::reader;
 use super::sign_in::UserSignIn;
 use crate::output::text::sql_comment;
 
@@ -57,6 +58,7 @@ impl Script {
             Purpose::Publisher => "store it with `fivetran-lineage setup secrets`",
             Purpose::Reader { warehouse } => {
                 parts.push(self.warehouse_sql(warehouse.as_deref()));
+                parts.push(reader::views_sql(&self.role));
                 "give it to the command as SNOWFLAKE_TOKEN"
             }
         };
@@ -67,6 +69,13 @@ impl Script {
                 .map(|database| self.database_grants(database)),
         );
         parts.push(self.schema_grants());
+        // These come last, because a script stops at a table that does not exist yet.
+        let paid_rows = self
+            .databases
+            .iter()
+            .flat_map(|it| &it.paid_rows)
+            .filter(|_| self.is_reader());
+        parts.extend(paid_rows.map(|table| reader::paid_rows_sql(&self.role, table)));
         parts.join("\n")
     }
 
@@ -165,12 +174,7 @@ impl Script {
             // A stream has no lesser privilege. Reading its rows also takes SELECT on its table.
             grants.push(("SELECT", "STREAMS"));
         }
-        let mut sql: String = database
-            .reasons()
-            .iter()
-            .map(|reason| sql_comment(reason))
-            .collect();
-        sql += &self.grant(&format!("USAGE ON DATABASE {name}"));
+        let mut sql = self.grant(&format!("USAGE ON DATABASE {name}"));
         for (privilege, objects) in grants {
             // The future grant comes first, so that nothing made in between is missed.
             for which in ["FUTURE", "ALL"] {
@@ -179,7 +183,10 @@ impl Script {
                 ));
             }
         }
-        sql
+        if database.assumed {
+            sql = sql.lines().map(sql_comment).collect();
+        }
+        String::from_iter(database.reasons().iter().map(|reason| sql_comment(reason))) + &sql
     }
 
     /// Only named schemas get one: the first future grant in a schema switches off the database's for all roles.

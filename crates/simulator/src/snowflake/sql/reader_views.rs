@@ -30,6 +30,7 @@ pub(super) fn execute(state: &State, statement: &Statement) -> Option<Outcome> {
     }
     Some(match name.name.as_str() {
         _ if !is_readable => Err(SqlError::unknown("Object", &[name.to_string()])),
+        _ if all_after(statement, "LIMIT 0").next().is_some() => Ok(Rows::new(&["NOTHING"])),
         "ACCESS_HISTORY" => history::select(state, statement),
         "TABLES" => Ok(tables(state)),
         "COLUMNS" => Ok(columns(state, statement)),
@@ -37,7 +38,6 @@ pub(super) fn execute(state: &State, statement: &Statement) -> Option<Outcome> {
         "OBJECT_DEPENDENCIES" => Ok(dependencies(state)),
         "GRANTS_TO_SHARES" => Ok(share_grants(state)),
         "GRANTS_TO_ROLES" => Ok(role_grants(state)),
-        "QUERY_HISTORY" | "SESSIONS" => Ok(Rows::new(&["SESSION_ID:fixed"])),
         "INCREMENTAL_MAR" => paid_rows(state, statement),
         _ => Err(SqlError::unknown("Object", &[name.to_string()])),
     })
@@ -89,12 +89,15 @@ fn by_table(more: &[&str]) -> Rows {
 }
 
 fn tables(state: &State) -> Rows {
-    let header = by_table(&["LIVE_TYPE", "CREATED_AT:fixed"]);
+    let header = by_table(&["LIVE_TYPE", "CREATED_AT:fixed", "IS_SYNCED:fixed"]);
     state.tables.iter().fold(header, |rows, (name, table)| {
         let age = state.usage.ages_in_days.get(name);
         let created = seconds_ago(age.copied().unwrap_or(DEFAULT_AGE_IN_DAYS)).to_string();
         let kind = if table.is_view { "VIEW" } else { "BASE TABLE" };
-        rows.row(&[&parts(name)[..], &[kind, &created]].concat())
+        let is_synced =
+            (table.columns.iter()).any(|(it, _)| it.eq_ignore_ascii_case("_fivetran_synced"));
+        let is_synced = if is_synced { "1" } else { "0" };
+        rows.row(&[&parts(name)[..], &[kind, &created, is_synced]].concat())
     })
 }
 
