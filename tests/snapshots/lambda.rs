@@ -222,6 +222,15 @@ fn metrics() {
     deployment.sync(&wide(2));
     snowflake.state().tokens.clear();
     deployment.sync(&wide(2));
+    deployment.sync(&wide(2).in_group("unreadable"));
+    // A message that was queued long ago must wait again.
+    let fivetran = &deployment.company.fivetran;
+    fivetran.fail_next(1, Fault::rate_limited(3600));
+    let body = json!({"connection": sample::MYSQL_ID, "queued": "2020-01-01T00:00:00Z"});
+    let mut overdue = simulator::aws::Queue::default();
+    overdue.send(sample::MYSQL_ID, "overdue", &body.to_string());
+    let batch = event::sqs(QUEUE, &overdue.receive_batch(1));
+    deployment.worker.invoke(&batch, TIMEOUT).response();
 
     let records: Vec<_> = deployment.records().filter(is_metric).collect();
     let definitions = records
@@ -252,8 +261,6 @@ fn error_types() {
         ("401", Fault::status(401)),
         ("403", Fault::status(403)),
         ("503", Fault::status(503)),
-        ("429 with no pause", Fault::rate_limited(0)),
-        ("429 with a pause of an hour", Fault::rate_limited(3600)),
     ] {
         let company = Company::new();
         company.fivetran.set_fault(move |_| Some(fault.clone()));

@@ -1,5 +1,6 @@
 //! Each failure that `doctor` diagnoses, from one healthy scenario.
 
+mod alarms;
 mod fivetran;
 mod snowflake;
 mod worker;

@@ -2,6 +2,7 @@
 //!
 //! A check returns what later ones need only if they can use it. The report explains those that never ran.
 
+mod alarms;
 mod aws;
 mod check;
 mod fivetran;
@@ -75,6 +76,7 @@ async fn examine(
     let credentials = aws::credentials(&store, &settings, &bad_settings, report).await;
     aws::signing_secret(&settings, context, report).await;
     aws::queue(&settings, context, report).await;
+    alarms::check(context, report).await;
     let mut ledger = None;
     if bad_settings.allow(Needs::Account) {
         ledger = aws::ledger(&settings, context, report).await;
