@@ -304,7 +304,7 @@ fn a_bound_that_is_reached_is_said_in_every_format() {
     chain
         .run("impact d.s.t0 --max-nodes 1 --format mermaid")
         .exits(1)
-        .prints("Incomplete<br>the walk stopped");
+        .prints("Incomplete<br>D.S.T1: the walk stopped");
     chain
         .run("impact d.s.t0 --max-nodes 13 --max-queries 3")
         .exits(0);
@@ -378,7 +378,7 @@ fn a_failure_at_the_frontier_is_a_gap() {
         .run("impact d.s.t0")
         .exits(1)
         .prints("Incomplete")
-        .complains("cannot go on from D.S.T5");
+        .complains("D.S.T5: the walk cannot go on");
 }
 
 #[test]

@@ -327,7 +327,11 @@ fn the_table_says_what_is_not_settled_and_only_scratch_things_are_touched() {
         .sql
         .executed
         .iter()
-        .filter(|statement| !statement.starts_with("SELECT"))
+        .filter(|statement| {
+            !["SELECT", "WITH", "SHOW"]
+                .iter()
+                .any(|it| statement.starts_with(it))
+        })
     {
         let words: Vec<_> = statement
             .split(' ')
@@ -369,6 +373,7 @@ fn without_any_read_back_nothing_is_guessed() {
             (&DELETES, None),
             (&names, None),
             (&sql, None),
+            (&HISTORY, None),
             (&["get"], NO)
         ])
     );

@@ -19,17 +19,25 @@ pub async fn check(catalog: &Catalog, context: &Context, report: &mut DoctorRepo
     let session = catalog.snowflake.session(&deadline);
     let mut unreadable = Vec::new();
     for name in VIEWS.map(|view| view.full_name()) {
-        match session.query(&format!("SELECT * FROM {name} LIMIT 0")).await {
+        match session
+            .query(&format!("SELECT * FROM {name} LIMIT 0"))
+            .await
+        {
             Ok(_) => {}
             Err(QueryError::Sql(error)) if !error.lacks_warehouse() => unreadable.push(name),
             Err(error) => {
-                report.error(CHECK, &error.into(), "set SNOWFLAKE_WAREHOUSE to one that the role may use");
+                report.error(
+                    CHECK,
+                    &error.into(),
+                    "set SNOWFLAKE_WAREHOUSE to one that the role may use",
+                );
                 return;
             }
         }
     }
     if !unreadable.is_empty() {
-        let finding = "the role cannot read these views, so `check` can call nothing safe that is loaded";
+        let finding =
+            "the role cannot read these views, so `check` can call nothing safe that is loaded";
         report.fail(CHECK, finding, REMEDY).subjects(unreadable);
     } else if check_history(context, report).await.is_err() {
         report.skip(CHECK, "the settings do not allow the history to be read");
@@ -43,7 +51,10 @@ async fn check_history(context: &Context, report: &mut DoctorReport) -> Result<(
     let graph = &loader.graph;
     let gaps = graph.describe_gaps(graph.gaps_of(Scope::Account));
     if gaps.is_empty() {
-        report.pass(CHECK, "the role can read the account's history, views and shares");
+        report.pass(
+            CHECK,
+            "the role can read the account's history, views and shares",
+        );
     }
     for gap in &gaps {
         let (finding, remedy) = gap.split_once("; ").unwrap_or((gap, REMEDY));

@@ -5,7 +5,7 @@ mod source;
 mod start;
 mod tree;
 
-use fivetran_lineage_graph::{Direction, SEE_MASKED};
+use fivetran_lineage_graph::{Direction, Graph, Node, SEE_MASKED};
 use report::ImpactReport;
 use source::Origin;
 use tracing::Level;
@@ -51,23 +51,11 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     };
     let mut loader = arguments.source.loader(context).await?;
     let start = loader.find(&candidates, direction).await?;
-    let is_source_column =
-        start.column.is_some() && loader.graph.object(&start.object).is_external();
-    let is_unlinked = is_source_column
-        && !loader
-            .graph
-            .object(&start.object)
-            .feeds
-            .values()
-            .any(|link| {
-                link.columns
-                    .keys()
-                    .any(|column| Some(column) == start.column.as_ref())
-            });
-    let mut origin = Origin::Other;
-    if arguments.fail_if_used || (is_unlinked && !arguments.upstream) {
-        origin = source::ask_fivetran(&mut loader, &start).await?;
-    }
+    let is_unlinked = !arguments.upstream && is_unlinked_column(&loader.graph, &start);
+    let origin = match arguments.fail_if_used || is_unlinked {
+        true => source::ask_fivetran(&mut loader, &start).await?,
+        false => Origin::Other,
+    };
     let landed = match &origin {
         Origin::Loaded(landed) => landed.clone(),
         Origin::Blocked => Vec::new(),
@@ -82,12 +70,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
 
     let graph = &loader.graph;
     let mut trace = graph.trace(&start, direction);
-    if origin == Origin::Other
-        && is_source_column
-        && trace.reached.len() == 1
-        && graph.gaps.is_empty()
-        && !arguments.upstream
-    {
+    if is_unlinked && origin == Origin::Other && trace.reached.len() == 1 && graph.gaps.is_empty() {
         return Err(CliError::Failure(format!(
             "Snowflake's lineage has the table, but no column {}; it is misspelt (names are case-sensitive), or no \
              edge was sent for it",
@@ -120,4 +103,16 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     Ok(Verdict::findings_if(
         !report.gaps.is_empty() || report.is_used(),
     ))
+}
+
+/// Whether it is an external object's column for which Snowflake has no edge.
+fn is_unlinked_column(graph: &Graph, node: &Node) -> bool {
+    let object = graph.object(&node.object);
+    let has_edge = |column| {
+        object
+            .feeds
+            .values()
+            .any(|link| link.columns.contains_key(column))
+    };
+    object.is_external() && node.column.as_ref().is_some_and(|column| !has_edge(column))
 }

@@ -133,7 +133,17 @@ impl<'a> Live<'a> {
         self.check_outage()?;
         let deadline = self.monitor.deadline();
         let session = self.catalog.snowflake.session(&deadline);
-        (session.query(statement).await).map_err(|error| self.classify(error))
+        session.query(statement).await.map_err(|error| match error {
+            // The answer may only be too large, and other statements may still succeed.
+            QueryError::Request(error)
+                if error.kind == ErrorKind::Transient && statement.contains("ACCESS_HISTORY") =>
+            {
+                Failure::Unanswered(format!(
+                    "the history could not be read; try again, or give fewer --days ({error})"
+                ))
+            }
+            error => self.classify(error),
+        })
     }
 
     /// Runs statements on the reader's views. One that fails leaves a gap in its part of the graph.

@@ -17,6 +17,8 @@
 //! depends on no layout, and ignores keys that it does not know. It parses an entry only when a question needs it.
 
 mod read;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use jiff::Timestamp;

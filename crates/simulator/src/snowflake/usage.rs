@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::catalog::column;
 use super::{Node, ObjectName, State};
 use crate::fivetran::LOADER;
+use crate::stamp;
 
 /// Names are written as in SQL, here and below.
 pub struct Usage {
@@ -20,6 +21,14 @@ pub struct Usage {
     pub(super) shares: BTreeSet<(String, ObjectName, Option<String>)>,
     /// The rows of every table that is called `INCREMENTAL_MAR`.
     pub bills: Vec<Bill>,
+    /// Ages count from here, so that two answers give the same times.
+    began_at: i64,
+}
+
+impl Usage {
+    pub(super) fn seconds_ago(&self, days: f64) -> i64 {
+        self.began_at - (days * 86_400.0) as i64
+    }
 }
 
 impl Default for Usage {
@@ -31,6 +40,7 @@ impl Default for Usage {
             ages_in_days: BTreeMap::new(),
             shares: BTreeSet::new(),
             bills: Vec::new(),
+            began_at: stamp::now_seconds(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::reader_views::{days_in, seconds_ago};
+use super::reader_views::days_in;
 use super::{Outcome, Rows, SqlError, Statement, Token};
 use crate::snowflake::{Query, State};
 
@@ -33,7 +33,7 @@ pub(super) fn select(state: &State, statement: &Statement) -> Outcome {
             .filter(|age| (LAG_IN_DAYS..=days).contains(age))
             .map(move |age| Run {
                 query,
-                at: seconds_ago(age),
+                at: state.usage.seconds_ago(age),
                 is_load,
             })
     });

@@ -9,7 +9,6 @@ use serde_json::json;
 
 use super::{Cursor, Outcome, Rows, SqlError, Statement, Token, history};
 use crate::snowflake::{Node, ObjectName, State};
-use crate::stamp;
 
 const SCHEMA: &str = "FIVETRAN_LINEAGE.READER";
 const TABLE_CELLS: [&str; 3] = ["TABLE_CATALOG", "TABLE_SCHEMA", "TABLE_NAME"];
@@ -59,10 +58,6 @@ pub(super) fn days_in(statement: &Statement) -> Outcome<f64> {
     Ok(period.number()? as f64)
 }
 
-pub(super) fn seconds_ago(days: f64) -> i64 {
-    stamp::now_seconds() - (days * 86_400.0) as i64
-}
-
 /// Returns the test that the statement's lists of names make.
 fn name_filter(statement: &Statement) -> impl Fn(&ObjectName) -> bool {
     let lists = TABLE_CELLS.map(|cell| {
@@ -92,7 +87,10 @@ fn tables(state: &State) -> Rows {
     let header = by_table(&["LIVE_TYPE", "CREATED_AT:fixed", "IS_SYNCED:fixed"]);
     state.tables.iter().fold(header, |rows, (name, table)| {
         let age = state.usage.ages_in_days.get(name);
-        let created = seconds_ago(age.copied().unwrap_or(DEFAULT_AGE_IN_DAYS)).to_string();
+        let created = state
+            .usage
+            .seconds_ago(age.copied().unwrap_or(DEFAULT_AGE_IN_DAYS))
+            .to_string();
         let kind = if table.is_view { "VIEW" } else { "BASE TABLE" };
         let is_synced =
             (table.columns.iter()).any(|(it, _)| it.eq_ignore_ascii_case("_fivetran_synced"));
