@@ -1,5 +1,6 @@
 //! The graph's loaders, seen through `impact --fail-if-used` and `snapshot`.
 
+mod doctor;
 mod snapshot;
 mod uses;
 

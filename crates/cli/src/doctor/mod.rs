@@ -9,6 +9,7 @@ mod fivetran;
 mod future_grants;
 mod loaded;
 mod names;
+mod reader;
 mod report;
 mod role;
 mod runs;
@@ -118,6 +119,9 @@ async fn examine(
         && let Some(role) = snowflake::sign_in(catalog, context, report).await
     {
         let role = role::check(role, &settings, catalog, context, report).await;
+        if role.is_reader() {
+            reader::check(catalog, context, report).await;
+        }
         let ledger = ledger.as_ref().map(|open| &open.ledger);
         let schemas = tables::check(&loaded, ledger, &role, catalog, context, report).await;
         future_grants::check(&schemas, &role, catalog, context, report).await;
