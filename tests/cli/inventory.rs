@@ -126,6 +126,11 @@ fn what_could_not_be_read_is_named() {
 #[test]
 fn a_spent_source_quota_ends_the_asking() {
     let scenario = numbered_tables(3);
+    for number in 0..30 {
+        let name = format!("more_{number}");
+        let more = Connection::postgres(&name, &name, "db", &name).tables("s", ["t"]);
+        scenario.fivetran.state().add(more);
+    }
     let spent = Reply::json(429, &serde_json::json!({"code": "TooManyRequests"}))
         .header("retry-after", 3600);
     scenario.fivetran.set_fault(move |call| {
@@ -137,5 +142,7 @@ fn a_spent_source_quota_ends_the_asking() {
         .run("inventory --format csv")
         .exits(1)
         .complains("store (amber_thistle)");
-    assert_eq!((ran.stdout.as_str(), column_calls(&scenario)), (HEADER, 1));
+    assert_eq!(ran.stdout, HEADER);
+    // Eight connections are asked side by side.
+    assert!(column_calls(&scenario) <= 8);
 }

@@ -12,21 +12,22 @@ use crate::{Result, output};
 
 /// A spreadsheet takes a cell that starts with one of these for a formula.
 const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
-/// The JSON has them all.
 const MAX_GAPS: usize = 5;
 pub const NO_CONNECTION: &str = "the API key sees no connection into this Snowflake account; check SNOWFLAKE_ACCOUNT and the key";
 
-/// Lines for a terminal, or the same in Markdown. Only `sentence` and labels may hold words of ours alone; all else is
-/// taken for other people's text.
+/// Lines for a terminal, or the same in Markdown. Names, values and cells are escaped. Sentences, labels and the rest
+/// of a heading are not, so they must hold nobody else's text.
 pub struct Page {
     is_markdown: bool,
+    pub lists_all: bool,
     text: String,
 }
 
 impl Page {
-    pub fn new(is_markdown: bool) -> Self {
+    pub fn new(is_markdown: bool, lists_all: bool) -> Self {
         Self {
             is_markdown,
+            lists_all,
             text: String::new(),
         }
     }
@@ -52,7 +53,7 @@ impl Page {
     /// Writes the first `most` values under one label, and counts the rest.
     pub fn list(&mut self, label: &str, values: impl IntoIterator<Item = String>, most: usize) {
         let mut values = Vec::from_iter(values);
-        if values.len() > most + 1 {
+        if values.len() > most + 1 && !self.lists_all {
             let more = values.len() - most;
             values.truncate(most);
             values.push(format!("and {more} more"));

@@ -27,8 +27,6 @@ const HEADER: [&str; 10] = [
 ];
 /// The rest of the header comes with `--downstream`.
 const LANDING_CELLS: usize = 7;
-/// With more columns to a table than this, one survey of the table takes fewer statements than a walk from each.
-const FEW_COLUMNS: usize = 2;
 
 /// List each source column, where it lands, and whether it is copied, hashed or blocked
 ///
@@ -70,11 +68,12 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     if arguments.downstream {
         loader.usage().await?;
         let starts = Selection::new(&loader.graph, &ids, wants).starts();
-        let tables = BTreeSet::from_iter(starts.iter().map(|node| node.object.clone()));
-        if starts.len() <= FEW_COLUMNS * tables.len() {
-            loader.uses(&starts).await?;
-        } else {
+        if patterns.is_empty() {
+            // A query for every column would be too dear, so some steps stay known only by table.
+            let tables = BTreeSet::from_iter(starts.into_iter().map(|node| node.object));
             loader.uses_of_all_columns(&Vec::from_iter(tables)).await?;
+        } else {
+            loader.uses(&starts).await?;
         }
     }
 

@@ -23,18 +23,17 @@ fn rows(scenario: &Scenario, arguments: &str, source_column: &str) -> Vec<String
 #[test]
 fn a_column_is_followed_with_its_handling_whether_few_or_all_are_asked_about() {
     let scenario = company();
-    for arguments in ["identity --column email", "identity"] {
-        assert_eq!(
-            rows(&scenario, arguments, "email"),
-            [
-                "hashed RAW.IDENTITY_PUBLIC.USERS EMAIL fivetran []",
-                "hashed ANALYTICS.STAGING.IDENTITY_USERS EMAIL column []",
-                "hashed ANALYTICS.CORE.CUSTOMERS EMAIL_HASH column []",
-                "hashed ANALYTICS.MARKETING.AUDIENCE null filter [\"AD_PARTNER\"]",
-            ],
-            "{arguments}"
-        );
-    }
+    let traced = [
+        "hashed RAW.IDENTITY_PUBLIC.USERS EMAIL fivetran []",
+        "hashed ANALYTICS.STAGING.IDENTITY_USERS EMAIL column []",
+        "hashed ANALYTICS.CORE.CUSTOMERS EMAIL_HASH column []",
+        "hashed ANALYTICS.MARKETING.AUDIENCE null filter [\"AD_PARTNER\"]",
+    ];
+    assert_eq!(rows(&scenario, "identity --column email", "email"), traced);
+    // Without a query for each column, more may be in doubt, but nothing is lost.
+    let mut surveyed = rows(&scenario, "identity", "email");
+    surveyed.retain(|row| !row.contains(" null table "));
+    assert_eq!(surveyed, traced);
     assert_eq!(
         rows(&scenario, "billing --column card*", "card_number"),
         ["blocked RAW.BILLING_PUBLIC.PAYMENTS null fivetran []"]

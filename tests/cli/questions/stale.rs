@@ -24,9 +24,9 @@ fn the_companys_incidents_are_ranked_by_what_they_feed() {
         [
             "crm broken",
             "app_intercom late",
-            "app_marketo paused",
             "fraud late",
-            "sheets.draft late"
+            "sheets.draft late",
+            "app_marketo paused"
         ]
     );
     let crm = &found["connections"][0];
@@ -102,6 +102,10 @@ fn a_wide_outage_fits_on_a_screen_and_the_json_has_it_all() {
     }
     let ran = scenario.run("stale").exits(1).prints("share AD_PARTNER");
     assert!(ran.stdout.lines().count() <= 60, "{}", ran.stdout);
+    let all = scenario.run("stale --all");
+    all.prints("/api/49")
+        .prints("TEAM_49")
+        .prints("wallet (wallet_id) is broken");
     let found = scenario.run("stale --format json").json();
     assert_eq!(lines(&found["connections"], &[]).len(), 63);
     assert_eq!(lines(&found["connections"][0]["consumers"], &[]).len(), 54);

@@ -29,7 +29,8 @@ fn the_companys_unused_tables_are_found_in_twelve_statements() {
         BTreeSet::from_iter(listed),
         unread.chain(dead_ends).chain(new).collect()
     );
-    assert_eq!(found["never_loaded"], EMPTY_TABLES);
+    // Two connections, of six tables and of one, have never synced.
+    assert_eq!(found["never_loaded"], EMPTY_TABLES + 7);
 
     let bills = truth.snowflake.usage.bills.iter();
     let mut dearest = Vec::from_iter(

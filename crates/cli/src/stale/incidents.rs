@@ -11,11 +11,14 @@ use crate::answer::{Page, grouped};
 use crate::connections::title;
 use crate::output::text::counted;
 
-/// An incident that would start below this line gets one row.
-const LAST_START: usize = 30;
-const MAX_ROWS: usize = 8;
-const MAX_NAMES: usize = 3;
-const MAX_CHARACTERS: usize = 240;
+/// The lists of an incident that starts below this line are short.
+const LAST_LONG_START: usize = 18;
+/// An incident that would start below this line gets one row. All of them then fit in 60 lines.
+const LAST_START: usize = 26;
+const LONG_LIST: usize = 7;
+const SHORT_LIST: usize = 3;
+const CAUSE_CHARACTERS: usize = 240;
+const SUMMARY_CHARACTERS: usize = 120;
 
 #[derive(Clone, Copy)]
 enum Entry<'a> {
@@ -31,7 +34,8 @@ pub fn write(page: &mut Page, graph: &Graph, found: &Stale) {
 
     let mut rest = Vec::new();
     for &entry in &used {
-        if page.line_count() > LAST_START {
+        let line = page.line_count();
+        if line > LAST_START && !page.lists_all {
             rest.push(entry);
             continue;
         }
@@ -39,15 +43,22 @@ pub fn write(page: &mut Page, graph: &Graph, found: &Stale) {
             Entry::Connection(incident) => write_connection(page, graph, incident),
             Entry::Table(table) => write_frozen(page, graph, table),
         }
-        write_affected(page, graph, entry.affected());
+        let most = if line > LAST_LONG_START {
+            SHORT_LIST
+        } else {
+            LONG_LIST
+        };
+        write_affected(page, graph, entry.affected(), most);
     }
     if !rest.is_empty() {
-        page.sentence("These are stale and used too. `--format json` has all that they feed.");
-        page.list("Also", rest.iter().map(|it| it.summary(graph)), MAX_ROWS);
+        page.sentence("These are stale and used too. `--all` shows what they feed.");
+        page.list("Also", rest.iter().map(|it| it.summary(graph)), SHORT_LIST);
     }
     if !idle.is_empty() {
-        page.sentence("These are not up to date either, but no use of their tables was found.");
-        page.list("Idle", idle.iter().map(|it| it.summary(graph)), MAX_ROWS);
+        page.sentence(
+            "These connections are not up to date, but no use of their tables was found.",
+        );
+        page.list("Idle", idle.iter().map(|it| it.summary(graph)), SHORT_LIST);
     }
     let healthy = graph.connections.len() - found.connections.len();
     let all = counted(graph.connections.len(), "connection");
@@ -74,7 +85,10 @@ impl<'a> Entry<'a> {
                 let last = (incident.health.last_sync).map_or("never synced".into(), |at| {
                     format!("synced {}", ago(graph, at))
                 });
-                clipped(&format!("{name}, {last}, is {}", incident.health))
+                clipped(
+                    &format!("{name}, {last}, is {}", incident.health),
+                    SUMMARY_CHARACTERS,
+                )
             }
         }
     }
@@ -85,19 +99,18 @@ fn write_connection(page: &mut Page, graph: &Graph, incident: &Incident) {
     let name = title(incident.connection_id, incident.connection);
     page.heading(&name, &format!("is {}", health.state));
     let causes = health.causes.iter().chain(incident.details);
-    page.list("Cause", causes.map(|cause| clipped(cause)), MAX_NAMES);
-    let mut since = (health.last_sync).map_or("it has never synced".into(), |at| when(graph, at));
-    since.extend(
-        health
-            .every_minutes
-            .map(|it| format!("; due after {}", span(it))),
+    page.list(
+        "Cause",
+        causes.map(|cause| clipped(cause, CAUSE_CHARACTERS)),
+        SHORT_LIST,
     );
-    since.extend(
-        health
-            .failed_at
-            .map(|at| format!("; last failed {}", ago(graph, at))),
-    );
-    page.list("Since", [since], 1);
+    let synced = health
+        .last_sync
+        .map_or("never".into(), |at| when(graph, at));
+    let due = (health.every_minutes).map(|wait| format!("due every {}", span(wait)));
+    let failed = (health.failed_at).map(|at| format!("last failed {}", ago(graph, at)));
+    let times = Vec::from_iter([Some(synced), due, failed].into_iter().flatten());
+    page.list("Last sync", [times.join("; ")], 1);
     let used = &incident.affected.used_tables;
     let names = first(used.iter().map(|table| table.to_string()));
     let count = format!("{} of {}", used.len(), incident.tables.len());
@@ -112,11 +125,11 @@ fn write_frozen(page: &mut Page, graph: &Graph, table: &Frozen) {
     page.list("Cause", [cause], 1);
     let since =
         (table.last_loaded).map_or("before the history starts".into(), |at| when(graph, at));
-    page.list("Since", [since], 1);
+    page.list("Last load", [since], 1);
 }
 
-fn write_affected(page: &mut Page, graph: &Graph, affected: &Affected) {
-    page.list("Feeds", consumers(&affected.consumers), MAX_ROWS);
+fn write_affected(page: &mut Page, graph: &Graph, affected: &Affected, most: usize) {
+    page.list("Feeds", consumers(&affected.consumers), most);
     let reader = |reader: &Reader| {
         let verb = if reader.wrote.is_empty() {
             "read"
@@ -134,11 +147,12 @@ fn write_affected(page: &mut Page, graph: &Graph, affected: &Affected) {
             ago(graph, reader.last_at)
         )
     };
-    page.list("Read by", affected.readers.iter().map(reader), MAX_ROWS);
+    page.list("Read by", affected.readers.iter().map(reader), most);
     let names = (affected.objects.iter()).map(|id| graph.name(&Node::whole(id)));
-    let count = counted(affected.objects.len(), "object");
-    let objects = (!affected.objects.is_empty()).then(|| format!("{count}: {}", first(names)));
-    page.list("Further", objects, 1);
+    let count = affected.objects.len();
+    let objects =
+        (!affected.objects.is_empty()).then(|| format!("{count} downstream: {}", first(names)));
+    page.list("Objects", objects, 1);
 }
 
 /// The kinds take turns, so that an app's fifty routes do not push a share off the screen.
@@ -154,14 +168,18 @@ fn consumers(consumers: &[Consumer]) -> Vec<String> {
 }
 
 fn first(names: impl ExactSizeIterator<Item = String>) -> String {
-    let more = if names.len() > MAX_NAMES { ", …" } else { "" };
-    Vec::from_iter(names.take(MAX_NAMES)).join(", ") + more
+    let more = if names.len() > SHORT_LIST {
+        ", …"
+    } else {
+        ""
+    };
+    Vec::from_iter(names.take(SHORT_LIST)).join(", ") + more
 }
 
 /// Fivetran's texts can run to pages.
-fn clipped(text: &str) -> String {
+fn clipped(text: &str, characters: usize) -> String {
     let line = Vec::from_iter(text.split_whitespace()).join(" ");
-    match line.char_indices().nth(MAX_CHARACTERS) {
+    match line.char_indices().nth(characters) {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line,
     }

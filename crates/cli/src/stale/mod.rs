@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Show the landing tables and connections behind this table or view instead: [[DATABASE.]SCHEMA.]TABLE
     #[arg(value_parser = object::TypedName::parse)]
     name: Option<object::TypedName>,
+    /// Show every incident, dashboard and reader, in place of the first screenful
+    #[arg(long)]
+    all: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -40,7 +43,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     let mut loader = arguments.source.open(context).await?;
     loader.tables(|_| true).await;
     loader.usage().await?;
-    let mut page = Page::new(arguments.format == Format::Markdown);
+    let mut page = Page::new(arguments.format == Format::Markdown, arguments.all);
 
     if let Some(name) = &arguments.name {
         let id = name.find(&loader.graph)?;
@@ -101,9 +104,8 @@ fn when(graph: &Graph, moment: Timestamp) -> String {
 
 fn span(minutes: i64) -> String {
     match usize::try_from(minutes).unwrap_or_default() {
-        60 => "1 hour".into(),
         minutes @ 0..120 => counted(minutes, "minute"),
-        minutes @ 120..2880 => counted(minutes / 60, "hour"),
-        minutes => counted(minutes / (24 * 60), "day"),
+        minutes @ 120..2880 => counted((minutes + 30) / 60, "hour"),
+        minutes => counted((minutes + 12 * 60) / (24 * 60), "day"),
     }
 }

@@ -107,15 +107,13 @@ pub fn write(page: &mut Page, graph: &Graph, found: &Freshness) {
                 .map_or("unknown".into(), |at| when(graph, at)),
         ]
     };
+    let most = if page.lists_all { all } else { MAX_ROWS };
     if all > 0 {
         let header = ["TABLE", "CONNECTION", "STATE", "LAST SYNC"];
-        page.table(header, found.tables.iter().take(MAX_ROWS).map(row));
+        page.table(header, found.tables.iter().take(most).map(row));
     }
-    if all > MAX_ROWS {
-        page.sentence(&format!(
-            "`--format json` has the other {}.",
-            all - MAX_ROWS
-        ));
+    if all > most {
+        page.sentence(&format!("`--all` shows the other {}.", all - most));
     }
     page.blank_line();
     let causes = stale.filter(|table| !table.causes.is_empty()).map(|table| {

@@ -74,8 +74,8 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
             answer::log_basis(graph, &found.gaps);
         }
         Format::Table | Format::Markdown => {
-            let mut page = Page::new(arguments.format == Format::Markdown);
-            write(&mut page, &found, arguments.all);
+            let mut page = Page::new(arguments.format == Format::Markdown, arguments.all);
+            write(&mut page, &found);
             page.print(graph, &found.gaps)?;
         }
     }
@@ -96,11 +96,12 @@ fn as_csv(table: &TableUse) -> String {
     ])
 }
 
-fn write(page: &mut Page, found: &Unused, lists_all: bool) {
+fn write(page: &mut Page, found: &Unused) {
     use unused::Verdict::{DeadEnd, New, Unknown, Unread, Used};
 
     for tables in (found.tables).chunk_by(|a, b| a.connection_id == b.connection_id) {
-        let is_listed = |table: &&TableUse| lists_all || !matches!(table.verdict, Used | Unknown);
+        let is_listed =
+            |table: &&TableUse| page.lists_all || !matches!(table.verdict, Used | Unknown);
         let rows = Vec::from_iter(tables.iter().filter(is_listed).map(row));
         if !rows.is_empty() {
             let name = title(tables[0].connection_id, tables[0].connection);

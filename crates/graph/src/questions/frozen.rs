@@ -92,8 +92,7 @@ pub fn candidates(graph: &Graph) -> Vec<Candidate<'_>> {
 
 /// A copy of a landing table has `_FIVETRAN_SYNCED` too, but something in the account feeds it.
 pub(super) fn is_fivetrans(graph: &Graph, object: &Object) -> bool {
-    is_root(graph, object)
-        && (object.columns.contains_key("_FIVETRAN_SYNCED") || object.loaded_at.is_some())
+    is_root(graph, object) && (object.has_synced_column || object.loaded_at.is_some())
 }
 
 /// Whether no table or view of the account feeds it. Fivetran's own stages and staging tables do not last.

@@ -70,10 +70,12 @@ impl InUse {
             }
             let mut loaded = connection.clone();
             for (name, schema) in loaded.schemas.iter_mut().flatten() {
-                schema.tables.retain(|name, _| !name.starts_with("Unused"));
                 for table in schema.tables.values_mut() {
                     *table = with_columns(&table.name);
                     connection.add_table(name, table.clone());
+                }
+                schema.tables.retain(|name, _| !name.starts_with("Unused"));
+                for table in schema.tables.values() {
                     self.bill(&connection, &schema.destination, &table.destination);
                 }
             }
