@@ -13,6 +13,9 @@ inputs:
     description: A committed schema, such as db/schema.rb, structure.sql or schema.prisma, to compare with the base's.
   schema:
     description: The schema of the tables that are named without one. By default, every schema that has such a table.
+  only:
+    description: If true, leaves out the other connections that read the same database.
+    default: "false"
   accept:
     description: Tables and columns whose findings are accepted, one a line, as SCHEMA.TABLE or SCHEMA.TABLE.COLUMN.
   max-age:
@@ -40,6 +43,7 @@ runs:
         INPUT_MIGRATIONS: ${{ inputs.migrations }}
         INPUT_SCHEMA_FILE: ${{ inputs.schema-file }}
         INPUT_SCHEMA: ${{ inputs.schema }}
+        INPUT_ONLY: ${{ inputs.only }}
         INPUT_ACCEPT: ${{ inputs.accept }}
         INPUT_MAX_AGE: ${{ inputs.max-age }}
         INPUT_BASE: ${{ inputs.base }}

@@ -89,6 +89,7 @@ case ${INPUT_SNAPSHOT:-} in
     *) options+=(--snapshot="$PWD/$INPUT_SNAPSHOT") ;;
 esac
 [ -z "${INPUT_SCHEMA:-}" ] || options+=(--schema="$INPUT_SCHEMA")
+[ "${INPUT_ONLY:-}" != true ] || options+=(--only)
 [ -z "${INPUT_MAX_AGE:-}" ] || options+=(--max-age="$INPUT_MAX_AGE")
 while IFS= read -r name; do
     options+=(--accept="$name")

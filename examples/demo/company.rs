@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use simulator::snowflake::ObjectName;
+use simulator::sample::{CUSTOMER_REVENUE, ORDERS, USERS};
+use simulator::snowflake::{ObjectName, Query};
 use simulator::{Aws, Fivetran, Snowflake, Transport, sample};
 
 /// The samples in events/ are signed with it.
@@ -24,6 +25,7 @@ impl Company {
         let fivetran = Fivetran::start_with(Transport::Plain, sample::fivetran());
         let snowflake = Snowflake::start_with(Transport::Plain, sample::snowflake());
         create_the_apps_tables(&mut snowflake.state());
+        record_the_history(&mut snowflake.state());
 
         let aws = Aws::start();
         let (credentials, mut settings): (Vec<_>, Vec<_>) =
@@ -60,5 +62,26 @@ fn create_the_apps_tables(snowflake: &mut simulator::snowflake::State) {
         if !snowflake.exists(&ObjectName::parse(table)) {
             snowflake.create_table(table, &columns);
         }
+    }
+}
+
+fn record_the_history(snowflake: &mut simulator::snowflake::State) {
+    let revenue = Query::select(CUSTOMER_REVENUE, &["name", "revenue"])
+        .reaching(ORDERS, &["user_id", "amount"])
+        .reaching(USERS, &["id", "name"]);
+    let sign_ups = Query::select(USERS, &["created_at"]).by("METABASE", "FINANCE");
+    let pipeline = Query::select("RAW.CRM.ACCOUNT", &["name", "industry"]).by("HEX", "SALES");
+    for query in [
+        revenue
+            .by("TABLEAU", "REPORTER")
+            .client("Tableau")
+            .daily(30)
+            .times(4),
+        sign_ups.client("Metabase").days_ago(2.0).daily(12),
+        pipeline.client("Hex").days_ago(6.0).times(3),
+        Query::load(ORDERS).daily(30),
+        Query::load(USERS).daily(30),
+    ] {
+        snowflake.record(query);
     }
 }

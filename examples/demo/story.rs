@@ -8,6 +8,7 @@ use crate::Result;
 use crate::command::show;
 use crate::company::{Company, SIGNING_KEY};
 use crate::function::Function;
+use crate::process::ROOT;
 
 const GRAPH: [&str; 6] = [
     "mysql://depot.acme.example:3306 inventory.products -> RAW.DEPOT_INVENTORY.PRODUCTS (4 columns)",
@@ -31,7 +32,8 @@ pub fn tell() -> Result {
     plan_and_verify(&company)?;
     add_the_app(&company)?;
     ask_for_the_impact(&company)?;
-    check_a_migration(&company)
+    check_a_migration(&company)?;
+    draw_the_map(&company)
 }
 
 fn deliver_webhooks(company: &Company) -> Result {
@@ -173,22 +175,50 @@ fn ask_for_the_impact(company: &Company) -> Result {
 }
 
 fn check_a_migration(company: &Company) -> Result {
+    println!("\n7. The data team takes a snapshot of the graph, with who reads what.\n");
+    let snapshot = format!("{}/lineage.json", output_folder()?);
+    show(
+        &company.settings,
+        &format!("snapshot --output {snapshot}"),
+        0,
+        &[],
+    )?;
+
     println!(
-        "\n7. A pull request brings this migration. `check` stops it, because a page would break.\n"
+        "\n8. A pull request brings this migration. Its repository has the snapshot, and no key.\n"
     );
     for line in include_str!("migration.sql").lines() {
         println!("   {line}");
     }
-    println!();
+    println!(
+        "\n   No lineage leads on from created_at. Only Snowflake's history shows that somebody reads it.\n"
+    );
     let findings = [
-        "safe public.users.created_at is dropped",
-        "used public.users.email is renamed",
+        "exposes public.users.email is renamed",
         "jaffle-app/customers/[id] [PAGE]",
+        "used public.users.created_at is dropped in examples/demo/migration.sql:2: 1 reader ",
+        "FINANCE (Metabase)",
+        "safe public.orders.id is retyped",
     ];
+    let line = format!("check store --snapshot {snapshot} --migration examples/demo/migration.sql");
+    show(&[], &line, 1, &findings)
+}
+
+fn draw_the_map(company: &Company) -> Result {
+    println!("\n9. The whole graph fits one page, which opens in a browser with no server.\n");
+    let page = format!("{}/map.html", output_folder()?);
     show(
         &company.settings,
-        "check store --migration examples/demo/migration.sql",
-        1,
-        &findings,
+        &format!("map --output {page}"),
+        0,
+        &[&page],
     )
+}
+
+/// The command runs in the repository's root.
+fn output_folder() -> Result<&'static str> {
+    const FOLDER: &str = "target/demo";
+    std::fs::create_dir_all(format!("{ROOT}/{FOLDER}"))
+        .map_err(|error| format!("cannot create {FOLDER}: {error}"))?;
+    Ok(FOLDER)
 }
