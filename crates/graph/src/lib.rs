@@ -11,6 +11,7 @@ pub mod check;
 pub mod get_lineage;
 mod graph;
 mod load;
+pub mod map;
 mod object;
 pub mod questions;
 pub mod reader_views;
