@@ -68,7 +68,7 @@ pub fn emit_report(report: &Report, settings: &Settings) {
             Metric::TablesUnresolved,
             report.count(Reason::Unresolved) + report.count(Reason::Rejected),
         ),
-        (Metric::ItemsUnreadable, report.count(Reason::Unreadable)),
+        (Metric::ItemsUnreadable, report.unreadable()),
         (Metric::RemovalsHeld, report.count(Reason::RemovalHeld)),
         (
             Metric::RemovalsRefused,

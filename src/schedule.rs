@@ -8,7 +8,6 @@ use fivetran_lineage_clients::error::{ErrorKind, Result};
 use fivetran_lineage_core::fivetran::Connection;
 use fivetran_lineage_core::{Digest, Owner};
 use fivetran_lineage_sync::publish::Publisher;
-use jiff::Timestamp;
 
 use crate::message::Message;
 use crate::metrics;
@@ -20,8 +19,10 @@ pub async fn queue_all(
     event_id: &str,
     deadline: &Deadline,
 ) -> Result<usize> {
-    let settings = &publisher.catalog.settings;
     publisher.reset();
+    // If the ledger cannot be read, each run finds that out for itself.
+    let in_force = publisher.catalog_in_force().await;
+    let settings = &in_force.as_ref().unwrap_or(&publisher.catalog).settings;
     let listed = match publisher.catalog.fivetran.connections(deadline).await {
         Err(error) if error.kind == ErrorKind::NoCredentials => {
             tracing::warn!(%error, "nothing is scheduled until there are credentials");
@@ -66,8 +67,8 @@ async fn recorded_connections(publisher: &Publisher) -> Result<Vec<String>> {
     let Some(ledger) = &publisher.ledger else {
         return Ok(Vec::new());
     };
-    let owners = ledger.states().await?.into_keys();
-    match ledger.recount(Timestamp::now()).await {
+    let owners = ledger.all_states().await?.into_keys();
+    match ledger.recount().await {
         Ok(used) => metrics::emit_budget(used.total(), &publisher.catalog.settings),
         Err(error) => tracing::warn!(%error, "the budget was not counted again"),
     }

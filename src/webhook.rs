@@ -156,7 +156,7 @@ async fn publish(
     let status = match report.outcome {
         Outcome::Done | Outcome::AlreadyDone => StatusCode::OK,
         Outcome::Unfinished(_) => StatusCode::GATEWAY_TIMEOUT,
-        Outcome::Failed(_) => StatusCode::SERVICE_UNAVAILABLE,
+        Outcome::Failed(_) | Outcome::Waiting { .. } => StatusCode::SERVICE_UNAVAILABLE,
     };
     respond(status, report.summary())
 }

@@ -103,4 +103,9 @@ fn a_role_that_sees_no_table_claims_no_removal_unless_told_to_forget() {
     assert_eq!(recorded(&with_ledger), 6);
     with_ledger.run("remove --all --yes --forget").exits(0);
     assert_eq!(recorded(&with_ledger), 0);
+
+    // The tables were only hidden, so their edges go once the grants are back.
+    with_ledger.snowflake.state().role_mut().usage = None;
+    with_ledger.run("remove --all").exits(0);
+    assert_eq!(with_ledger.graph().len(), 0);
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use simulator::Fault;
-use simulator::fivetran::Connection;
+use simulator::fivetran::{Connection, Table};
 use simulator::sample::{ORDERS, POSTGRES_ID};
 
 use crate::scenario::{Ran, Scenario};
@@ -207,4 +207,103 @@ fn a_connection_whose_events_are_all_rejected_stops_no_removal_of_another() {
     });
     scenario.run("sync").exits(1).prints("rejected");
     assert_eq!(scenario.graph().len(), 5);
+}
+
+#[test]
+fn it_tries_a_waiting_table_whatever_the_back_off_says() {
+    let scenario = Scenario::sample().with_ledger();
+    scenario.snowflake.state().drop_table(ORDERS);
+    for _ in 0..5 {
+        scenario.run("sync store").exits(0).prints("1 waiting");
+    }
+    scenario.snowflake.state().create_table(ORDERS, &[]);
+    scenario.run("sync store").exits(0).prints("1 sent");
+}
+
+#[test]
+fn it_waits_for_a_short_run_that_holds_the_lease() {
+    let scenario = Scenario::sample().with_ledger();
+    let (posted, first_post) = mpsc::channel();
+    scenario.snowflake.set_fault(move |_| {
+        posted.send(()).ok();
+        Some(Fault::Delay(Duration::from_secs(4)))
+    });
+    let first = scenario.spawn(&["sync", "store"]);
+    first_post.recv_timeout(Duration::from_secs(120)).unwrap();
+    scenario
+        .run("sync store")
+        .exits(0)
+        .prints("0 sent, 0 removed, 2 unchanged");
+    Ran::of(first).exits(0);
+}
+
+#[test]
+fn status_names_what_has_stopped_following_fivetran() {
+    let scenario = Scenario::sample().with_ledger().with("EDGE_BUDGET", "1");
+    scenario.run("sync store").exits(1);
+    scenario
+        .run("status")
+        .exits(1)
+        .prints("EDGE_BUDGET is spent");
+
+    let scenario = scenario.without(&["EDGE_BUDGET"]);
+    let put =
+        |table| (scenario.fivetran.state().connection_mut(POSTGRES_ID)).add_table("public", table);
+    put(Table::new("odd").patch(json!({"enabled": "perhaps"})));
+    scenario.run("sync store").exits(1);
+    let status = scenario.run("status --format json").exits(1).json();
+    assert_eq!(
+        status["connections"][0]["findings"],
+        json!({"unreadable": 1})
+    );
+    put(Table::new("odd").disabled());
+    scenario.run("sync store").exits(0);
+    scenario.run("status").exits(0);
+}
+
+#[test]
+fn commands_that_bring_no_rule_go_by_the_rules_on_record() {
+    let scenario = Scenario::sample().with_ledger();
+    scenario
+        .run("sync --lineage-rules exclude.tables=['orders']")
+        .exits(0);
+    let before = scenario.graph();
+    scenario.run("plan").exits(0).prints("0 to add");
+    scenario.run("verify").exits(0);
+    scenario.run("sync").exits(0);
+    assert_eq!((before.len(), scenario.graph()), (5, before));
+}
+
+#[test]
+fn commands_that_only_read_open_a_ledger_of_format_1_and_write_nothing() {
+    let scenario = Scenario::sample().with("LEDGER_TABLE", "ledger");
+    let fixture: serde_json::Value =
+        serde_json::from_str(include_str!("../fixtures/b9353ff/sample_company.json")).unwrap();
+    for item in fixture["ledger"].as_array().unwrap() {
+        scenario.aws.state().dynamodb.put("ledger", item);
+    }
+    scenario
+        .run("status")
+        .exits(0)
+        .prints("store (amber_thistle)");
+    scenario.run("plan store").exits(0).prints("refunds");
+    scenario.run("explain orders").prints("sent at");
+    scenario.run("verify").prints("missing");
+    assert_eq!(scenario.aws.state().dynamodb.items_written, 0);
+}
+
+#[test]
+fn the_budgets_do_not_cut_an_export_of_events() {
+    let scenario = Scenario::sample().with("COLUMN_LINEAGE", "true");
+    let whole = scenario.run("plan --format events").exits(0).stdout;
+    let cut = scenario.run("plan --format events --edge-budget 1 --column-edge-budget 1");
+    let cut = cut.exits(0).stdout;
+    let size = |events: &str| {
+        (
+            events.lines().count(),
+            events.matches("inputFields").count(),
+        )
+    };
+    assert!(size(&whole).1 > 1);
+    assert_eq!(size(&cut), size(&whole));
 }

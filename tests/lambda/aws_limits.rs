@@ -9,9 +9,9 @@ use simulator::{Fault, Reply};
 use crate::scenario::*;
 
 #[test]
-fn unprocessed_items_are_written_again_and_every_page_is_read() {
+fn a_throttled_transaction_is_made_again_and_every_page_is_read() {
     let s = Scenario::queued_on_stand_in(depot(numbered(60)));
-    s.aws.state().dynamodb.writes_per_batch = 10;
+    s.aws.state().dynamodb.throttled_transactions = 3;
     s.aws.state().dynamodb.page_bytes = 1;
     assert_has(&s.sync(), json!({"sent": 60}));
     assert_has(
@@ -22,10 +22,22 @@ fn unprocessed_items_are_written_again_and_every_page_is_read() {
 }
 
 #[test]
-fn a_batch_that_gets_through_slowly_is_seen_through() {
-    let s = Scenario::queued_on_stand_in(depot(numbered(10)));
-    s.aws.state().dynamodb.writes_per_batch = 1;
-    assert_has(&s.sync(), json!({"sent": 10}));
+fn records_are_written_in_transactions_of_a_size_that_dynamodb_takes() {
+    let wide = |table: &String| {
+        let names = numbered(700)
+            .into_iter()
+            .map(|name| "c".repeat(100) + &name);
+        Table::new(table).columns(names)
+    };
+    let tables = numbered(30)
+        .iter()
+        .map(wide)
+        .fold(depot(NONE), |depot, table| depot.table("public", table));
+    let s = Scenario::queued_on_stand_in(tables)
+        .with("COLUMN_LINEAGE", true)
+        .with("EDGE_BUDGET", 30_000)
+        .with("COLUMN_EDGE_BUDGET", 30_000);
+    assert_has(&s.sync(), json!({"sent": 30, "column_edges": 21_000}));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The ledger's rule 7: new edges stop at the budget.
+//! New edges stop at the budget.
 
 use serde_json::json;
 use simulator::fivetran::Connection;
@@ -47,4 +47,16 @@ fn a_lowered_budget_removes_nothing_and_stops_no_refresh() {
         .with("EDGE_BUDGET", 1)
         .with("REFRESH_AFTER", 0);
     assert_has(&s.sync(), json!({"sent": 2, "removed": 0, "skipped": {}}));
+}
+
+#[test]
+fn tables_that_do_not_exist_hold_no_place() {
+    let s = Scenario::queued_on_stand_in(depot(numbered(5))).with("EDGE_BUDGET", 3);
+    for table in numbered(3) {
+        s.snowflake
+            .state()
+            .drop_table(&format!("RAW.DEPOT_PUBLIC.{table}"));
+    }
+    s.sync();
+    assert_has(&s.sync(), json!({"sent": 2, "skipped": {"waiting": 3}}));
 }

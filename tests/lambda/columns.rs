@@ -153,3 +153,19 @@ fn columns_that_snowflake_rejects_do_not_cost_the_edge() {
     assert_eq!(s.reported("columns_rejected"), ["RAW.DEPOT_PUBLIC.BINS"]);
     assert_eq!(s.tables(), ["bins"]);
 }
+
+#[test]
+fn a_renamed_source_keeps_its_columns_while_fivetran_lists_none() {
+    let bins = || simulator::fivetran::Table::new("bins").key("id");
+    let s = Scenario::queued_on_stand_in(depot(NONE).table("public", bins()))
+        .with("COLUMN_LINEAGE", true)
+        .synced();
+    s.fivetran.set_fault(|call| {
+        (call.path.ends_with("columns")).then(|| simulator::Fault::rate_limited(3000))
+    });
+    assert_has(
+        &s.sync_of(&moved(NONE).table("public", bins())),
+        json!({"sent": 1, "removed": 1, "column_edges": 1}),
+    );
+    assert_eq!(s.columns(), ["bins.id -> BINS.ID"]);
+}

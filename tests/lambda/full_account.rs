@@ -1,7 +1,7 @@
 //! Snowflake caps an account's edges, and other producers share the cap.
 
 use serde_json::json;
-use simulator::snowflake::refusal;
+use simulator::snowflake::{LINEAGE_PATH, refusal};
 use simulator::{Fault, Shared};
 
 use crate::scenario::*;
@@ -25,7 +25,7 @@ fn watch_peak(s: &Scenario) -> Shared<usize> {
 
 #[test]
 fn a_move_completes_with_no_room_whatever_status_marks_the_cap() {
-    side_by_side([400, 403, 409, 429, 507], |status| {
+    side_by_side([400, 403, 409, 507], |status| {
         let s = Scenario::queued_on_stand_in(depot(numbered(60))).synced();
         s.snowflake.state().variant.cap_error.0 = status;
         leave_room(&s, 0);
@@ -43,37 +43,74 @@ fn a_move_completes_with_no_room_whatever_status_marks_the_cap() {
 }
 
 #[test]
-fn old_and_new_never_stand_together_in_bulk_nor_beyond_the_budget() {
-    side_by_side(
-        [(18_000, 120 + 16), (125, 125), (120, 120)],
-        |(budget, most)| {
-            let s = Scenario::queued_on_stand_in(depot(numbered(120)))
-                .with("EDGE_BUDGET", budget)
-                .synced();
-            let peak = watch_peak(&s);
-            assert_has(
-                &s.sync_of(&moved(numbered(120))),
-                json!({"sent": 120, "removed": 120, "skipped": {}}),
-            );
-            assert!(
-                *peak.lock() <= most,
-                "{} edges with a budget of {budget}",
-                *peak.lock()
-            );
-        },
-    );
+fn old_and_new_never_stand_together_in_bulk() {
+    side_by_side([18_000, 125, 120], |budget| {
+        let s = Scenario::queued_on_stand_in(depot(numbered(120)))
+            .with("EDGE_BUDGET", budget)
+            .synced();
+        let peak = watch_peak(&s);
+        assert_has(
+            &s.sync_of(&moved(numbered(120))),
+            json!({"sent": 120, "removed": 120, "skipped": {}}),
+        );
+        assert!(
+            *peak.lock() <= 120 + 16,
+            "{} edges with a budget of {budget}",
+            *peak.lock()
+        );
+    });
 }
 
 #[test]
-fn a_successor_is_not_sent_beyond_the_budget_while_its_predecessor_stays() {
-    let s = Scenario::queued_on_stand_in(depot(["bins", "crates"]))
-        .with("EDGE_BUDGET", 3)
-        .synced();
-    s.snowflake.state().role_mut().delete_lineage = false;
+fn successors_stop_going_beyond_the_budget_while_their_predecessors_stay() {
+    side_by_side([403, 200], |status| {
+        let s = Scenario::queued_on_stand_in(depot(numbered(60)))
+            .with("EDGE_BUDGET", 60)
+            .synced();
+        s.snowflake
+            .set_fault(move |call| (call.method == "DELETE").then(|| Fault::status(status)));
+        s.put(moved(numbered(60)));
+        for _ in 0..2 {
+            s.sync();
+            assert_eq!(
+                (s.edges().len(), s.reported("over_budget").len()),
+                (60 + 16, 44)
+            );
+        }
+        s.snowflake.clear_fault();
+        assert_has(&s.sync(), json!({"sent": 44, "removed": 60}));
+    });
+}
+
+#[test]
+fn an_outage_of_ingestion_during_a_move_removes_nothing() {
+    side_by_side([400, 403, 503], |status| {
+        let s = Scenario::queued_on_stand_in(depot(numbered(5))).synced();
+        let refused = Fault::Reply(refusal(status, "390000", "Not now"));
+        s.snowflake
+            .set_fault(move |call| call.is("POST", LINEAGE_PATH).then(|| refused.clone()));
+        s.put(moved(numbered(5)));
+        s.post_sync();
+        s.work();
+        assert_eq!((s.deletes(), s.edges().len()), (0, 5), "{status}");
+    });
+}
+
+#[test]
+fn a_predecessor_comes_back_if_its_successor_is_rejected_for_its_own_sake() {
+    let s = Scenario::queued_on_stand_in(depot(numbered(40))).synced();
+    let before = s.edges();
+    let rejected = Fault::Reply(refusal(400, "390000", "Not that name"));
+    s.snowflake.set_fault(move |call| {
+        call.text()
+            .contains("moved.example")
+            .then(|| rejected.clone())
+    });
     assert_has(
-        &s.sync_of(&moved(["bins", "crates"])),
-        json!({"sent": 1, "skipped": {"over_budget": 1, "removal_refused": 2}}),
+        &s.sync_of(&moved(numbered(40))),
+        json!({"removed": 0, "skipped": {"rejected": 40}}),
     );
+    assert_eq!(s.edges(), before);
 }
 
 #[test]
@@ -107,16 +144,4 @@ fn a_new_database_must_resolve_before_a_full_budget_gives_up_the_old_edges() {
 
     s.snowflake.clear_fault();
     assert_has(&s.sync(), json!({"sent": 20, "removed": 20}));
-}
-
-#[test]
-fn a_delete_that_does_nothing_makes_no_room_in_the_budget() {
-    let s = Scenario::queued_on_stand_in(depot(["bins", "crates"]))
-        .with("EDGE_BUDGET", 2)
-        .synced();
-    s.snowflake
-        .set_fault(|call| (call.method == "DELETE").then(|| Fault::status(200)));
-    assert_has(&s.sync_of(&moved(["bins", "crates"])), json!({"sent": 0}));
-    s.snowflake.clear_fault();
-    assert_has(&s.sync(), json!({"sent": 2, "removed": 2}));
 }

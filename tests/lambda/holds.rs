@@ -1,4 +1,4 @@
-//! The ledger's rule 4: hold a mass removal.
+//! A mass removal is held.
 
 use serde_json::json;
 use simulator::fivetran::{Connection, payload};
@@ -63,11 +63,13 @@ fn a_connection_that_answers_404_is_held_until_its_deletion_is_announced() {
         json!({"removed": 12}),
     );
     assert_eq!(s.edges(), NONE);
+    s.age_records(367 * 24 * 60);
+    s.look_at(ID);
     assert!(
         s.items()
             .iter()
             .all(|item| !format!("{}{}", item["pk"], item["sk"]).contains(ID)),
-        "the connection is forgotten"
+        "the connection is forgotten after a year"
     );
 }
 

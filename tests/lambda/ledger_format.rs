@@ -1,6 +1,6 @@
 //! The ledger's format: items carry a format version, and every earlier one stays readable.
 //!
-//! The fixture is what deployed ledgers hold. Never edit it: a new format gets a new one.
+//! The fixture is what the first release left in its ledgers. Never edit it: a new format gets a new one.
 
 use serde_json::{Value, json};
 use simulator::fivetran::Connection;
@@ -133,7 +133,7 @@ fn format_1_binds_its_account_and_counts_toward_the_budget() {
 
 #[test]
 fn an_item_that_cannot_be_read_is_refused_and_left_untouched() {
-    let newer = ("format", json!({"N": "2"}), "upgrade");
+    let newer = ("format", json!({"N": "3"}), "upgrade");
     let damaged = ("body", json!({"S": "{"}), "point-in-time recovery");
     for (partition, (attribute, value, remedy)) in [
         ("edges#tidal_kiln", &newer),
@@ -174,24 +174,4 @@ fn an_edge_that_a_connection_of_the_first_release_holds_is_left_to_it() {
     });
     assert_has(&s.look_at("newcomer"), json!({"removed": 1}));
     assert_eq!(s.tables(), ["aisles", "bins"]);
-}
-
-#[test]
-fn what_the_first_release_writes_after_the_upgrade_is_counted_too() {
-    let s = Scenario::queued(yard(["vans"])).with("EDGE_BUDGET", 17);
-    s.look_at("misty_quarry");
-    let items: Vec<Value> =
-        serde_json::from_str(include_str!("fixtures/ledger_format_1.json")).unwrap();
-    items
-        .iter()
-        .filter(|item| !item.to_string().contains("misty_quarry"))
-        .for_each(|item| s.put_item(item));
-    s.worker().invoke(&event::scheduled(), s.timeout);
-    let usage = |item: &Value, path: &str| {
-        let body: Value = serde_json::from_str(item["body"]["S"].as_str().unwrap()).unwrap();
-        body.pointer(path).and_then(Value::as_u64).unwrap_or(0)
-    };
-    let sum = |path| s.items().iter().map(|item| usage(item, path)).sum::<u64>();
-    assert!(sum("/head/usage/tables") > 1);
-    assert_eq!(sum("/usage/tables"), sum("/head/usage/tables"));
 }

@@ -12,11 +12,11 @@ fn read_units(s: &Scenario, work: impl FnOnce()) -> usize {
 }
 
 #[test]
-fn an_unchanged_sync_reads_the_connections_state_and_nothing_else() {
+fn an_unchanged_sync_reads_the_connections_state_and_the_ledgers_rules_and_nothing_else() {
     let s = Scenario::queued_on_stand_in(depot(numbered(100))).synced();
     assert_eq!(
         read_units(&s, || assert_has(&s.sync(), json!({"unchanged": 100}))),
-        1
+        2
     );
 }
 

@@ -22,6 +22,7 @@ mod ledger_format;
 mod ledger_reads;
 mod locator;
 mod logs;
+mod migration;
 mod naming;
 mod odd_items;
 mod one_writer;

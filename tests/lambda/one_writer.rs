@@ -1,4 +1,4 @@
-//! The ledger's rule 6: one writer for a connection, one Snowflake account for a ledger.
+//! One writer for a connection, one Snowflake account for a ledger.
 
 use std::time::Duration;
 
@@ -132,4 +132,29 @@ fn times_that_a_fast_clock_has_stored_silence_no_message() {
         &s.sync_of(&depot(["bins", "crates"])),
         json!({"outcome": "done", "sent": 2}),
     );
+}
+
+#[test]
+fn a_run_that_wakes_after_its_lease_writes_nothing_and_the_next_run_mends_what_it_undid() {
+    let s = Scenario::queued_on_stand_in(depot(["bins", "crates"])).synced();
+    let mut later = Some(s.items());
+    s.put(depot(["bins"]));
+    // While the run waits for its DELETE, another takes the lease, sends the edge again and ends.
+    let aws = s.aws.shared();
+    s.snowflake.set_fault(move |_| {
+        for item in later.take().iter().flatten() {
+            aws.lock().dynamodb.put(LEDGER, item);
+        }
+        None
+    });
+    s.post_sync();
+    let message = s.fail();
+    assert_has(&s.last_run(), json!({"outcome": "waiting"}));
+    assert_eq!(s.states(), ["bins sent", "crates sent"]);
+    assert_eq!(s.tables(), ["bins"]);
+
+    s.put(depot(["bins", "crates"]));
+    s.redeliver(&message);
+    s.drain();
+    assert_eq!(s.tables(), ["bins", "crates"]);
 }

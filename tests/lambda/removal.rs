@@ -1,4 +1,4 @@
-//! The ledger's rule 3: remove only our own edges, and only when sure.
+//! Remove only our own edges, and only when sure.
 
 use serde_json::json;
 use simulator::fivetran::{Connection, Table};
@@ -61,7 +61,7 @@ fn a_delete_works_whichever_type_snowflake_wants_with_or_without_read_back() {
 }
 
 #[test]
-fn the_record_of_a_dropped_table_is_forgotten() {
+fn the_edge_of_a_dropped_table_counts_as_removed() {
     let s = Scenario::queued(depot(["bins", "crates"])).synced();
     s.snowflake.state().drop_table("RAW.DEPOT_PUBLIC.CRATES");
     s.sync_of(&depot(["bins"]));
@@ -94,7 +94,12 @@ fn a_delete_that_is_refused_or_has_no_effect_is_reported_and_tried_again() {
             &["RAW.DEPOT_PUBLIC.CRATES"],
         );
         assert_eq!(s.metric("RemovalsRefused"), 1);
-        assert_eq!(s.states(), ["bins sent", "crates removing", "docks sent"]);
+        let crates = if status == 200 {
+            "crates still_visible"
+        } else {
+            "crates removing"
+        };
+        assert_eq!(s.states(), ["bins sent", crates, "docks sent"]);
 
         s.snowflake.clear_fault();
         assert_has(&s.sync(), json!({"removed": 1}));
@@ -153,6 +158,8 @@ fn nothing_is_removed_after_an_empty_or_partial_read() {
             "{}",
             s.log()
         );
+        assert_eq!(s.reported("in_doubt"), ["depot"], "{reason}");
+        assert!(s.metric("ItemsUnreadable") > 0, "{reason}");
     }
     assert_eq!(s.states(), ["bins sent", "crates sent"]);
 }
@@ -220,7 +227,7 @@ fn a_source_that_gains_or_loses_its_type_is_replaced() {
     let mut s = Scenario::queued(depot(["bins"])).synced();
     for (rules, shown) in [
         ("connections.depot.dataset_type = 'TABLE'", " [TABLE]"),
-        ("", ""),
+        (NO_RULES, ""),
     ] {
         s = s.with("LINEAGE_RULES", rules);
         assert_has(&s.sync(), json!({"sent": 1, "removed": 1}));
@@ -261,7 +268,7 @@ fn with_pruning_off_stale_edges_stay_on_record() {
 #[test]
 fn spelling_out_the_default_type_keeps_the_edge() {
     let mut s = Scenario::queued(depot(["bins"])).synced();
-    for rules in ["connections.depot.dataset_type = 'External Node'", ""] {
+    for rules in ["connections.depot.dataset_type = 'External Node'", NO_RULES] {
         s = s.with("LINEAGE_RULES", rules);
         s.sync();
         assert_eq!(
@@ -288,4 +295,72 @@ fn a_record_with_a_blank_end_gets_no_delete() {
     s.fail();
     assert_says(&s.last_run()["error"], &["sourceName is blank"]);
     assert_eq!((s.deletes(), s.tables().len()), (0, 2));
+}
+
+#[test]
+fn one_unreadable_entry_stops_neither_a_deselection_nor_a_move() {
+    let s = Scenario::queued_on_stand_in(depot(["bins", "crates", "docks"])).synced();
+    let odd = Table::new("docks").patch(json!({"name_in_destination": null}));
+    let next = moved(["bins"]).table("public", Table::new("crates").disabled());
+    assert_has(
+        &s.sync_of(&next.table("public", odd)),
+        json!({"sent": 1, "removed": 2, "skipped": {"disabled": 1, "unreadable": 1, "in_doubt": 1}}),
+    );
+    assert_eq!(
+        s.edges(),
+        [
+            format!("{SOURCE} stock.public.docks -> RAW.DEPOT_PUBLIC.DOCKS"),
+            "postgres://moved.example:5432 stock.public.bins -> RAW.DEPOT_PUBLIC.BINS".into(),
+        ]
+    );
+    s.sync();
+    assert_eq!(
+        s.metric("ItemsUnreadable"),
+        2,
+        "the summary keeps the alarm up"
+    );
+}
+
+#[test]
+fn removals_that_are_always_refused_do_not_starve_the_others() {
+    let tables = |stale: Vec<String>| depot(numbered(200)).tables("old", stale);
+    let s = Scenario::queued_on_stand_in(tables(numbered(60)))
+        .with("CONCURRENCY", 1)
+        .synced();
+    s.snowflake.set_fault(|call| {
+        let is_stuck = call
+            .param("sourceName")
+            .is_some_and(|name| name != "stock.old.t0059");
+        is_stuck.then(|| Fault::status(403))
+    });
+    s.put(depot(numbered(200)));
+    let removed: u64 = (0..4).filter_map(|_| s.sync()["removed"].as_u64()).sum();
+    assert_eq!((removed, s.edges().len()), (1, 259));
+}
+
+#[test]
+fn the_schedule_removes_an_unrecorded_edge_of_a_deselected_table_if_it_has_exactly_our_name() {
+    let off = |name| Table::new(name).disabled();
+    let connection = depot(["bins"])
+        .table("public", off("crates"))
+        .table("public", off("docks"));
+    let s = Scenario::queued_on_stand_in(connection);
+    let leave = |namespace, table: &str| {
+        s.snowflake.state().add_edge(
+            Node::external(namespace, &format!("stock.public.{table}")),
+            Node::table(&format!("RAW.DEPOT_PUBLIC.{table}")),
+            &[],
+        );
+    };
+    leave(SOURCE, "crates");
+    leave("postgres://theirs:5432", "docks");
+    assert_has(&s.sync(), json!({"removed": 0}));
+    assert_has(&s.look_at(ID), json!({"removed": 1}));
+    assert_eq!(s.tables(), ["bins", "docks"]);
+
+    leave(SOURCE, "docks");
+    s.look_at(ID);
+    assert_eq!(s.snowflake.call_count(), 0, "it looks once a week");
+    s.age_records(7 * 24 * 60);
+    assert_has(&s.look_at(ID), json!({"removed": 1}));
 }

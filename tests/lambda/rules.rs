@@ -147,3 +147,39 @@ fn patterns_choose_the_tables_that_get_columns_whatever_the_setting() {
         assert_eq!(s.columns(), ["wages.id -> WAGES.ID"]);
     }
 }
+
+#[test]
+fn the_rules_on_record_stay_in_force_until_a_statement_drops_them() {
+    let rules =
+        "exclude.tables = ['*.crates']\nconnections.depot.namespace = 'postgres://stock:5432'";
+    let mut s = Scenario::queued_on_stand_in(depot(["bins", "crates"]))
+        .with("LINEAGE_RULES", rules)
+        .synced();
+    let before = s.edges();
+    for blank in ["", "# No rule.\n\n"] {
+        s.set("LINEAGE_RULES", blank);
+        assert_has(&s.sync(), json!({"sent": 0, "removed": 0, "unchanged": 1}));
+        assert_says(s.log(), &["the rules on record"]);
+    }
+    assert_eq!(s.edges(), before);
+    for dropped in [NO_RULES, ""] {
+        s.set("LINEAGE_RULES", dropped);
+        s.sync();
+        assert_eq!(s.tables(), ["bins", "crates"]);
+    }
+}
+
+#[test]
+fn rules_that_are_too_large_to_keep_are_never_dropped_in_silence() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let rules = "# Padding.\n".repeat(20_000) + "exclude.tables = ['*.crates']";
+    std::fs::write(&file, rules).unwrap();
+    let s = Scenario::queued_on_stand_in(depot(["bins", "crates"]))
+        .with("LINEAGE_RULES", file.path().display())
+        .synced()
+        .with("LINEAGE_RULES", "");
+    s.post_sync();
+    s.fail();
+    assert_says(&s.last_run()["error"], &["too large to keep"]);
+    assert_eq!(s.tables(), ["bins"]);
+}

@@ -32,8 +32,10 @@ fn it_is_named_raises_no_alarm_and_gets_its_edge_once_it_exists() {
 #[test]
 fn it_leaves_its_place_in_the_budget_to_a_table_that_exists() {
     let s = with_empty_crates().with("EDGE_BUDGET", 2).synced();
-    assert_has(&s.sync(), json!({"sent": 1, "skipped": {"waiting": 1}}));
+    assert_has(&s.sync(), json!({"sent": 1}));
     assert_eq!(s.tables(), ["bins", "docks"]);
+    // With no room to try it, nobody would learn that the table exists.
+    assert_eq!(s.reported("over_budget"), [CRATES]);
 }
 
 #[test]
@@ -80,14 +82,14 @@ fn all_tables_wait_until_the_first_sync_and_are_tried_at_once_after_it() {
 }
 
 #[test]
-fn a_table_that_used_to_resolve_is_a_failure_after_its_old_edge_has_made_room() {
+fn a_table_that_used_to_resolve_is_a_failure_when_it_is_renamed_at_a_full_budget() {
     let s = Scenario::queued_on_stand_in(depot(["bins", "crates"]))
         .with("EDGE_BUDGET", 2)
         .synced();
     s.snowflake.state().drop_table(CRATES);
     assert_has(
         &s.sync_of(&moved(["bins", "crates"])),
-        json!({"removed": 2, "waiting": 0, "unresolved": 1}),
+        json!({"removed": 1, "waiting": 0, "unresolved": 1}),
     );
 }
 

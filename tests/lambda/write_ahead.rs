@@ -1,4 +1,4 @@
-//! The ledger's rule 1: no orphan.
+//! An edge is on record before its POST, so none is ever an orphan.
 
 use serde_json::json;
 use simulator::Fault;
@@ -18,11 +18,7 @@ fn an_edge_is_recorded_before_its_post_so_a_crash_leaves_no_orphan() {
     s.redeliver(&crashed.message);
     s.drain();
     assert_eq!(s.tables(), ["bins"]);
-    // The crashed run's POST might still land, so the record stays for an hour.
-    assert_eq!(s.states(), ["bins sent", "crates removing"]);
-    s.age_records(61);
-    s.sync();
-    assert_eq!(s.states(), ["bins sent"]);
+    assert_eq!(s.all_states(), ["bins sent", "crates removed"]);
 }
 
 #[test]
@@ -51,7 +47,7 @@ fn what_cannot_be_recorded_is_neither_sent_nor_removed() {
         s.forget();
         let denied = Fault::Reply(refusal(400, "AccessDeniedException", "Not for this role"));
         s.aws
-            .set_fault(move |call| (action(call)? == "BatchWriteItem").then(|| denied.clone()));
+            .set_fault(move |call| (action(call)? == "TransactWriteItems").then(|| denied.clone()));
         s.post_sync();
         s.fail();
         assert_eq!(s.snowflake.call_count(), 0);
@@ -66,11 +62,11 @@ fn what_cannot_be_recorded_is_neither_sent_nor_removed() {
 fn an_unchanged_sync_rewrites_no_edge_and_costs_snowflake_nothing() {
     let s = Scenario::queued_on_stand_in(depot(numbered(1000))).synced();
     s.worker().kill();
-    let batches = s.aws.state().count("BatchWriteItem");
+    let batches = s.aws.state().count("TransactWriteItems");
     let written = s.aws.state().dynamodb.items_written;
     assert_has(&s.sync(), json!({"sent": 0, "unchanged": 1000}));
     assert_eq!((s.snowflake.call_count(), s.fivetran.call_count()), (0, 3));
-    assert_eq!(s.aws.state().count("BatchWriteItem"), batches);
+    assert_eq!(s.aws.state().count("TransactWriteItems"), batches);
     assert_eq!(
         s.aws.state().dynamodb.items_written,
         written + 2,

@@ -12,7 +12,7 @@ use fivetran_lineage_clients::http::RetryPolicy;
 use fivetran_lineage_core::Owner;
 use fivetran_lineage_core::plan::Policy;
 use fivetran_lineage_sync::ledger::Ledger;
-use fivetran_lineage_sync::publish::{Job, Publisher};
+use fivetran_lineage_sync::publish::{Job, Previewer, Publisher};
 use futures_util::{StreamExt, stream};
 use tracing::Level;
 
@@ -70,7 +70,24 @@ impl Context {
             .map_err(CliError::misuse)
     }
 
+    pub async fn previewer(&self) -> Result<Previewer> {
+        Ok(Previewer::new(self.catalog_as_given().await?, self.ledger().await?).await?)
+    }
+
+    /// Settings that bring no rule get the rules on record, so that every command names things as the worker does.
     pub async fn catalog(&self) -> Result<Catalog> {
+        let mut catalog = self.catalog_as_given().await?;
+        if catalog.settings.rules.is_blank()
+            && let Some(ledger) = self.ledger().await?
+            && let Err(error) = ledger.apply_rules(&mut catalog.settings).await
+        {
+            let warning = format!("going on without the rules on record: {error}");
+            output::log_to_stderr(Level::WARN, &warning);
+        }
+        Ok(catalog)
+    }
+
+    async fn catalog_as_given(&self) -> Result<Catalog> {
         Catalog::new(self.settings()?, &self.aws)
             .await
             .map_err(CliError::misuse)

@@ -22,18 +22,18 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
             "--summary has no events; leave it out, or give --format table, json or mermaid",
         ));
     }
-    let publisher = context.publisher().await?;
-    let fivetran = &publisher.catalog.fivetran;
-    let settings = &publisher.catalog.settings;
+    let previewer = context.previewer().await?;
+    let fivetran = &previewer.catalog.fivetran;
+    let settings = &previewer.catalog.settings;
     let choice = arguments
         .named
-        .choose(&publisher.catalog, publisher.ledger.as_ref(), context)
+        .choose(&previewer.catalog, previewer.ledger.as_ref(), context)
         .await?;
 
-    let mut report = PlanReport::new(&publisher, arguments.format).await?;
+    let mut report = PlanReport::new(&previewer, arguments.format)?;
     let preview = async |connection: &Chosen| {
         let job = context.job(&connection.id, settings.policy);
-        let preview = report.preview(&publisher, &job).await;
+        let preview = report.preview(&previewer, &job).await;
         (job, preview)
     };
     let previews = context.each_connection(&choice.connections, preview).await;

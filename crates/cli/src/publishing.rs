@@ -2,7 +2,7 @@
 
 use fivetran_lineage_core::Reason;
 use fivetran_lineage_core::plan::Policy;
-use fivetran_lineage_sync::publish::{Job, Lineage, Outcome, Publisher, Report};
+use fivetran_lineage_sync::publish::{Job, Lineage, Origin, Outcome, Publisher, Report};
 use serde_json::{Value, json};
 
 use super::connections::{Chosen, NONE_CHOSEN, title};
@@ -12,7 +12,7 @@ use super::{CliError, Context, Result, Verdict};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Overrides {
-    /// Send every edge, also those that the ledger says are there
+    /// Send every edge, also those that the ledger says are there; repeat every removal; and look for edges of deselected tables
     #[arg(long)]
     force: bool,
     /// Release a held removal; `plan` shows what it would take
@@ -51,6 +51,7 @@ pub async fn publish_all(
             });
             Job {
                 lineage: lineage(owner),
+                origin: Origin::Command,
                 on_progress,
                 ..context.job(&owner.id, policy)
             }

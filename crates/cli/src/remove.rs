@@ -18,8 +18,8 @@ use super::{CliError, Context, Result, Verdict, each_edge, publishing};
 
 /// Remove the edges of some connections or of all, or one edge by its two ends
 ///
-/// A connection that still syncs gets its edges back at its next sync, so exclude it too: with a ledger before
-/// removing, and without one afterwards.
+/// A connection that still syncs gets its edges back, unless LINEAGE_RULES excludes it. With a ledger, exclude it
+/// first. Without one, remove first, since an excluded connection shows no edges to remove.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true).args(["connections", "all", "target"]))]
 pub struct Arguments {
@@ -41,7 +41,7 @@ pub struct Arguments {
     /// For one edge: the Snowflake table
     #[arg(long, value_name = "DB.SCHEMA.TABLE", requires_all = ["source_namespace", "source_name"])]
     target: Option<TableName>,
-    /// Also forget edges whose removal cannot be confirmed, because the role sees none of the connection's tables
+    /// Go on even if the role sees none of the connection's tables, as when they are dropped
     #[arg(long, conflicts_with = "target")]
     forget: bool,
     /// Do not ask first
@@ -51,7 +51,7 @@ pub struct Arguments {
     format: Format,
 }
 
-/// This is the result where no ledger is involved.
+/// A ledger's runs have a fuller report.
 #[derive(Default, Serialize)]
 struct RemovalReport {
     removed: usize,
@@ -85,6 +85,7 @@ impl Arguments {
     fn policy(&self, publisher: &Publisher) -> Policy {
         Policy {
             prune: true,
+            force: true,
             confirm_removals: true,
             forget_unconfirmed: self.forget,
             ..publisher.catalog.settings.policy
@@ -164,7 +165,7 @@ async fn remove_recorded(
     context: &Context,
 ) -> Result<Verdict> {
     ledger.check_account().await?;
-    let states = ledger.states().await?;
+    let states = ledger.all_states().await?;
     let choice = arguments.named().choose_recorded(&states);
     let chosen_states = choice
         .connections
@@ -177,7 +178,7 @@ async fn remove_recorded(
     };
     confirm(
         &format!("{} of {owners}", counted(edges, "edge")),
-        arguments.yes || choice.connections.is_empty(),
+        arguments.yes || edges == 0,
     )?;
 
     let withdrawn = |_: &Chosen| Lineage::Withdrawn(DesiredLineage::default());

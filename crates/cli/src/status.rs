@@ -1,14 +1,16 @@
 //! `status`: what the ledger and the queue hold. It calls neither vendor.
 
+use std::collections::BTreeMap;
+
 use crate::queue_counts::{DEAD_LETTERS_REMEDY, IDLE_REMEDY, QueueCounts, UNREADABLE_REMEDY};
 use fivetran_lineage_clients::config::Settings;
-use fivetran_lineage_core::{ConnectionState, LastRun, Usage};
+use fivetran_lineage_core::{ConnectionState, LastRun, Reason, Usage};
 use fivetran_lineage_sync::ledger::Ledger;
 use serde::Serialize;
 use tracing::Level;
 
 use super::connections::{Named, title};
-use super::output::text::{self, BAD, WARNING, paint, safe};
+use super::output::text::{self, BAD, WARNING, counted, paint, safe};
 use super::output::{self, Budget, Format};
 use super::{CliError, Context, Result, Verdict};
 
@@ -27,7 +29,7 @@ pub struct Arguments {
 struct StatusReport<'a> {
     connections: Vec<Row<'a>>,
     budget: Budget,
-    /// This is left out where there is no queue, or it cannot be read.
+    /// It is left out where there is no queue, or it cannot be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     queue: Option<QueueCounts>,
 }
@@ -43,6 +45,8 @@ struct Row<'a> {
     held: usize,
     /// Fivetran has not made these tables yet. They count neither as edges nor as unresolved.
     waiting: usize,
+    /// How many of the last finished run's skips need a person, by their reason.
+    findings: &'a BTreeMap<Reason, usize>,
 }
 
 pub async fn run(Arguments { named, format }: Arguments, context: &Context) -> Result<Verdict> {
@@ -97,6 +101,7 @@ impl<'a> Row<'a> {
             unresolved: state.unresolved,
             held: state.held,
             waiting: state.waiting,
+            findings: &state.findings,
         }
     }
 
@@ -105,7 +110,10 @@ impl<'a> Row<'a> {
     }
 
     fn is_finding(&self) -> bool {
-        self.unresolved > 0 || self.held > 0 || self.failure().is_some()
+        self.unresolved > 0
+            || self.held > 0
+            || !self.findings.is_empty()
+            || self.failure().is_some()
     }
 
     fn cells(&self) -> [String; 8] {
@@ -143,6 +151,14 @@ impl StatusReport<'_> {
                 row.failure()
                     .map(|failure| format!("{label} {}", safe(failure))),
             );
+            for (reason, count) in row.findings {
+                let label = format!(
+                    "{} has {}:",
+                    title(row.connection, row.name),
+                    counted(*count, "finding")
+                );
+                lines.push(format!("{} {}", paint(WARNING, label), reason.advice()));
+            }
         }
         lines.push(format!("Budget: {}.", self.budget));
         if let Some(queue) = &self.queue {

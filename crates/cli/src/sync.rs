@@ -28,8 +28,9 @@ pub async fn run(
 ) -> Result<Verdict> {
     context.check_agrees_with_stack()?;
     let publisher = context.publisher().await?;
+    let catalog = publisher.catalog_in_force().await?;
     let choice = named
-        .choose(&publisher.catalog, publisher.ledger.as_ref(), context)
+        .choose(&catalog, publisher.ledger.as_ref(), context)
         .await?;
     let policy = overrides.of(publisher.catalog.settings.policy);
     let runs = publish_all(context, &publisher, &choice.connections, policy, |_| {

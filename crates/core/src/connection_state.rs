@@ -1,17 +1,15 @@
 //! What the ledger knows of a connection as a whole.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Summary;
-use crate::{Edge, EdgeRecords, Usage};
+use crate::{Edge, EdgeRecords, Reason, Usage};
 
 /// A stored time that is further ahead than this was written by a wrong clock.
 pub(crate) const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_mins(1);
-/// A POST that got no answer is taken to be applied within this time, or never.
-const LATE_POST_WINDOW: SignedDuration = SignedDuration::from_hours(1);
 
 /// The field names are the ledger's stored format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,7 +18,7 @@ pub struct ConnectionState {
     pub name: String,
     /// A run claims its share before it records edges, so this is never less than they need.
     pub usage: Usage,
-    /// These are the namespaces of its edges' sources.
+    /// Its edges' sources are in these namespaces.
     pub namespaces: BTreeSet<String>,
     pub unresolved: usize,
     pub waiting: usize,
@@ -35,9 +33,12 @@ pub struct ConnectionState {
     /// Whatever was sent before this may have gone with a recreated table.
     pub due_before: Option<Timestamp>,
     pub deleted_at: Option<Timestamp>,
-    /// A POST got no answer, and Snowflake may still apply it until this time.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub late_posts_until: Option<Timestamp>,
+    /// How many of the last run's skips need a person, by their reason.
+    pub findings: BTreeMap<Reason, usize>,
+    /// Snowflake was last asked at this time about the deselected tables that have no record.
+    pub swept_at: Option<Timestamp>,
+    /// The owner is gone, and has only removed edges on record.
+    pub is_retired: bool,
     /// It is absent for as long as a run holds the lease, so a crash cannot leave a wrong one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
@@ -97,22 +98,13 @@ impl ConnectionState {
         self.completed_from.is_some_and(|start| received < start) && !releases_a_hold
     }
 
-    /// Notes that a POST made by this time got no answer.
-    pub fn expect_late_posts(&mut self, made_by: Timestamp) {
-        self.late_posts_until = self
-            .late_posts_until
-            .max(made_by.checked_add(LATE_POST_WINDOW).ok());
-    }
-
     pub fn count(&mut self, records: &EdgeRecords) {
+        let live = || records.values().filter(|record| !record.is_removed());
         self.usage = Usage::of(records);
-        self.waiting = records.values().filter(|record| record.is_waiting).count();
-        self.unresolved = records
-            .values()
-            .filter(|record| record.is_unresolved() && !record.is_waiting)
-            .count();
+        self.waiting = live().filter(|record| record.is_waiting()).count();
+        self.unresolved = live().filter(|record| record.tries().is_some()).count() - self.waiting;
         self.namespaces.clear();
-        self.add_namespaces(records.values().map(|record| &record.edge));
+        self.add_namespaces(live().map(|record| &record.edge));
     }
 
     pub fn add_namespaces<'a>(&mut self, edges: impl Iterator<Item = &'a Edge>) {

@@ -20,12 +20,14 @@ pub struct DesiredLineage {
     pub completeness: Completeness,
     /// The items with these `schema`s were read only in part, so none of them is removed.
     pub partly_read: BTreeSet<String>,
-    /// This is the casing of the targets' tables and columns.
+    /// Fivetran has no schema config, so the connection's one table was worked out from its name.
+    pub is_implied: bool,
+    /// The targets' tables and columns have this casing.
     pub casing: Casing,
     /// The source has a proper name, but the settings that give it are hidden.
     pub source_hidden: bool,
     pub name_origin: NameOrigin,
-    /// This is Fivetran's id for the kind of source. It is empty when no table was mapped.
+    /// Fivetran's id for the kind of source, or nothing if no table was mapped.
     pub service: String,
     /// The events' jobs are in this namespace, where it is not the owner's usual one.
     pub job_namespace: Option<String>,
@@ -39,7 +41,7 @@ pub enum Completeness {
     /// An edge that is absent is stale.
     #[default]
     Complete,
-    /// Something was not understood, so an absent edge may still be true.
+    /// Something was not understood, so an absent edge may still be true, unless it is switched off or replaced.
     Partial,
     /// The connection answered 404. It is deleted, or only hidden from this API key.
     Gone,

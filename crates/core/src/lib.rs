@@ -31,7 +31,7 @@ pub use edge::{ColumnEdge, Dataset, Edge, Transformation};
 pub use identifier::{Casing, TableName};
 pub use mapping::{Mapping, Schemas};
 pub use owner::Owner;
-pub use record::{AfterDelete, ColumnsAsked, EdgeRecord, EdgeRecords, EdgeState, Tries};
+pub use record::{ColumnsAsked, EdgeRecord, EdgeRecords, EdgeState, Tries};
 pub use rules::{ConnectionRules, Rules};
 pub use skip::{Reason, Skip};
 pub use usage::Usage;

@@ -1,6 +1,6 @@
 //! Maps Fivetran's schemas to edges: one from each selected source table to its table in Snowflake.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::account::locator_in;
 use crate::fivetran::{Connection, Entry, Schema, Table};
@@ -43,6 +43,7 @@ impl Mapping<'_> {
         target: &Target,
         schemas: Schemas,
     ) -> DesiredLineage {
+        let is_implied = !matches!(&schemas, Schemas::Listed(listed) if !listed.is_empty());
         let Some(schemas) = listed_or_implied(connection, schemas) else {
             let skip = Reason::NoSchemaConfig.of(&connection.name);
             return DesiredLineage::nothing(&connection.name, Completeness::Partial, skip);
@@ -61,6 +62,7 @@ impl Mapping<'_> {
             name: connection.name.clone(),
             casing: ruled_casing.unwrap_or(connection.casing()),
             source_hidden: source.is_hidden(),
+            is_implied,
             has_never_synced: connection.succeeded_at.is_none(),
             name_origin: source.origin.clone(),
             service: connection.service.clone(),
@@ -73,7 +75,9 @@ impl Mapping<'_> {
                 .skips
                 .push(Reason::AccountAssumed.of(&connection.group_id));
         }
-        note_empty_schemas(&mut desired, &schemas);
+        if is_empty_read(&schemas) {
+            desired.missed(Reason::EmptyRead.of(&connection.name));
+        }
 
         let casing = desired.casing;
         let edge = |item: &SourceKey, schema: &str, table: &Table| Edge {
@@ -109,12 +113,12 @@ impl Mapping<'_> {
                 desired.edges.push(DesiredEdge {
                     job: job.to_lowercase(),
                     edge: edge(&item, &schema.name_in_destination, &table),
-                    columns: if wants_columns(&item) && table.has_readable_columns {
-                        Columns::FromFivetran {
+                    columns: match wants_columns(&item) {
+                        true if is_implied => Columns::AtLeast(Vec::new()),
+                        true if table.has_readable_columns => Columns::FromFivetran {
                             entry: table.digest.to_string(),
-                        }
-                    } else {
-                        Columns::Off
+                        },
+                        _ => Columns::Off,
                     },
                     item,
                 });
@@ -221,24 +225,10 @@ fn switched_off(schemas: &BTreeMap<String, Entry<Schema>>) -> Vec<(SourceKey, &S
 }
 
 /// A config in which no enabled schema lists a table is more likely a bad read than the truth.
-fn note_empty_schemas(desired: &mut DesiredLineage, schemas: &BTreeMap<String, Entry<Schema>>) {
-    let mut empty = BTreeSet::new();
-    for (name, schema) in schemas {
-        if let Entry::Enabled(schema) = schema {
-            if !schema.tables.is_empty() {
-                return;
-            }
-            empty.insert(name.clone());
-        }
-    }
-    let skip = Reason::EmptyRead.of(&desired.name);
-    if empty.len() == schemas.len() {
-        desired.missed(skip);
-    } else if !empty.is_empty() {
-        // A schema that is switched off still loses its edges.
-        desired.partly_read = empty;
-        desired.skips.push(skip);
-    }
+fn is_empty_read(schemas: &BTreeMap<String, Entry<Schema>>) -> bool {
+    let enabled = || schemas.values().filter_map(Entry::enabled);
+    let are_all_off = !schemas.is_empty() && enabled().next().is_none();
+    !are_all_off && enabled().all(|schema| schema.tables.is_empty())
 }
 
 /// Returns a schema or table that should have edges. For any other, it notes why not.

@@ -1,14 +1,5 @@
 //! What the ledger knows of one edge, and the only ways in which that changes.
 //!
-//! ```text
-//!            ┌──────────── POST accepted ───────────▶ Sent ── due: POST again
-//! (new) ─▶ Intended                                   ▲ │
-//!            ▲ └────── POST refused ─▶ Unresolved ────┘ │
-//!            │                              │           │
-//!            └─ wanted again ─ Removing ◀── no longer wanted
-//!                                 └─ DELETE confirmed ─▶ (forgotten)
-//! ```
-//!
 //! `Intended` is stored before a POST and `Removing` before a DELETE. So wherever a run dies, every edge in
 //! Snowflake has a record, and only one that is there can be `Sent`.
 
@@ -16,13 +7,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnEdge, DesiredEdge, Digest, Edge, Reason, Skip, SourceKey, TableName};
+use crate::{ColumnEdge, Digest, Edge, Reason, Skip, SourceKey, TableName};
 
 /// One connection's records, by the key of their edge.
 pub type EdgeRecords = BTreeMap<Digest, EdgeRecord>;
+
+/// Snowflake keeps an edge for a year, so no removed edge can outlast a record that is kept this long.
+const KEPT_AFTER_REMOVAL: SignedDuration = SignedDuration::from_hours(366 * 24);
+const MONTH: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// The field names are the ledger's stored format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,11 +25,8 @@ pub struct EdgeRecord {
     pub edge: Edge,
     pub item: SourceKey,
     pub state: EdgeState,
-    /// The edge was first recorded at this time.
+    /// The edge has been wanted since this time.
     pub since: Timestamp,
-    /// Snowflake's words, if it last refused the event for another cause than an unknown table.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rejection: Option<String>,
     /// The source is named after the connection, because its settings were hidden.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub source_hidden: bool,
@@ -45,36 +37,41 @@ pub struct EdgeRecord {
     pub stale_columns: Vec<ColumnEdge>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub columns_asked: Option<ColumnsAsked>,
-    /// Whether Snowflake has ever accepted an edge that is not `Sent` now, or its predecessor into the same table. `None`
-    /// means that nobody knows.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub was_accepted: Option<bool>,
-    /// The table is unresolved because Fivetran has not created it yet.
-    #[serde(default, rename = "waiting", skip_serializing_if = "Not::not")]
-    pub is_waiting: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub after_delete: Option<AfterDelete>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// `has_resolved` says that Snowflake has accepted the edge before, or its predecessor into the same table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EdgeState {
-    Intended,
+    /// A POST may be on its way. It follows so many refusals in a row.
+    Intended {
+        has_resolved: bool,
+        refusals: u32,
+    },
     Sent(Timestamp),
+    /// Snowflake has never known the table, most likely because Fivetran has not created it yet.
+    Waiting(Tries),
+    /// Snowflake has never known the table, and nothing excuses that.
+    Missing(Tries),
+    /// Snowflake used to know the table. If it is only hidden from the role, the edge is still there.
     Unresolved(Tries),
-    Removing,
-}
-
-/// Why a record is kept although Snowflake has taken the edge's DELETE.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AfterDelete {
-    /// The edge is gone, but a POST that got no answer may still bring it back.
-    MayReturn,
-    /// The edge was still visible, which may be only lag.
-    StillVisible,
-    /// A later run saw it too.
-    Ignored,
+    /// Snowflake refused the event for another cause than an unknown table.
+    Rejected {
+        has_resolved: bool,
+        tries: Tries,
+        words: String,
+    },
+    /// A DELETE may be on its way.
+    Removing {
+        failed_at: Option<Timestamp>,
+    },
+    /// Snowflake took a DELETE at this time, and still showed the edge.
+    StillVisible(Timestamp),
+    /// Snowflake took the DELETE. It also does so for a hidden table, and a late POST can undo it, so it is repeated.
+    Removed {
+        at: Timestamp,
+        repeated_at: Timestamp,
+    },
 }
 
 /// How the last request for a table's columns went, and for which `entry` of the schema config.
@@ -104,9 +101,9 @@ impl Tries {
     const IMMEDIATE: u32 = 3;
     const FIRST_INTERVAL: Duration = Duration::from_secs(15 * 60);
 
-    pub fn after(earlier: Option<Self>, now: Timestamp) -> Self {
+    pub fn after(earlier: u32, now: Timestamp) -> Self {
         Self {
-            count: earlier.map_or(0, |tries| tries.count).saturating_add(1),
+            count: earlier.saturating_add(1),
             last: now,
         }
     }
@@ -121,20 +118,19 @@ impl Tries {
 }
 
 impl EdgeRecord {
-    pub fn intended(desired: &DesiredEdge, source_hidden: bool, now: Timestamp) -> Self {
+    pub fn intended(item: &SourceKey, edge: &Edge, source_hidden: bool, now: Timestamp) -> Self {
         Self {
-            edge: desired.edge.clone(),
-            item: desired.item.clone(),
-            state: EdgeState::Intended,
+            edge: edge.clone(),
+            item: item.clone(),
+            state: EdgeState::Intended {
+                has_resolved: false,
+                refusals: 0,
+            },
             since: now,
-            rejection: None,
             source_hidden,
             columns: Vec::new(),
             stale_columns: Vec::new(),
             columns_asked: None,
-            was_accepted: Some(false),
-            is_waiting: false,
-            after_delete: None,
         }
     }
 
@@ -144,7 +140,7 @@ impl EdgeRecord {
             return;
         }
         let earlier = std::mem::replace(&mut self.columns, columns);
-        if self.may_be_in_snowflake() {
+        if !self.was_never_accepted() {
             self.stale_columns.extend(earlier);
         }
         let current: BTreeSet<_> = self.columns.iter().map(ColumnEdge::ends).collect();
@@ -154,57 +150,122 @@ impl EdgeRecord {
     }
 
     pub(crate) fn intend(&mut self) {
-        // An unresolved edge is not believed to be there either, and keeps its count of tries.
-        if !self.is_unresolved() {
-            self.set_state(EdgeState::Intended);
-        }
-        self.after_delete = None;
+        self.state = EdgeState::Intended {
+            has_resolved: self.has_resolved(),
+            refusals: self.refusals(),
+        };
     }
 
-    /// Brings a record back into the budget. Its columns must find room again, like those of a new table.
-    pub(crate) fn reenter_budget(&mut self) {
-        self.is_waiting = false;
-        self.set_columns(Vec::new());
-        self.columns_asked = None;
-        self.intend();
+    /// A table that has resolved under its old edge is never taken to be waiting.
+    pub(crate) fn succeed(&mut self, predecessor: &Self) {
+        if let EdgeState::Intended { has_resolved, .. } = &mut self.state {
+            *has_resolved |=
+                predecessor.has_resolved() && predecessor.edge.target == self.edge.target;
+        }
     }
 
     pub fn accepted(&mut self, now: Timestamp) {
-        self.set_state(EdgeState::Sent(now));
-        self.was_accepted = None;
-        self.rejection = None;
+        self.state = EdgeState::Sent(now);
     }
 
+    /// `rejection` is `None` if Snowflake does not know the table.
     pub fn refused(&mut self, now: Timestamp, rejection: Option<String>) {
-        let earlier = if let EdgeState::Unresolved(tries) = self.state {
-            Some(tries)
-        } else {
-            None
+        let has_resolved = self.has_resolved();
+        let tries = Tries::after(self.refusals(), now);
+        self.state = match rejection {
+            Some(words) => EdgeState::Rejected {
+                has_resolved,
+                tries,
+                words,
+            },
+            None if has_resolved => EdgeState::Unresolved(tries),
+            None => EdgeState::Missing(tries),
         };
-        self.set_state(EdgeState::Unresolved(Tries::after(earlier, now)));
-        self.rejection = rejection;
     }
 
     pub fn begin_removal(&mut self) {
-        self.set_state(EdgeState::Removing);
-    }
-
-    fn set_state(&mut self, state: EdgeState) {
-        if self.is_sent() {
-            self.was_accepted = Some(true);
+        if !self.is_given_up() {
+            self.state = EdgeState::Removing { failed_at: None };
         }
-        self.state = state;
     }
 
-    /// Says why an unresolved edge is not in Snowflake.
+    pub fn removal_failed(&mut self, now: Timestamp) {
+        self.state = EdgeState::Removing {
+            failed_at: Some(now),
+        };
+    }
+
+    /// Returns whether an earlier run saw the edge after its DELETE too, which rules out lag.
+    pub fn still_visible(&mut self, now: Timestamp) -> bool {
+        let earlier = std::mem::replace(&mut self.state, EdgeState::StillVisible(now));
+        matches!(earlier, EdgeState::StillVisible(_))
+    }
+
+    pub fn removed(&mut self, now: Timestamp) {
+        let at = match self.state {
+            EdgeState::Removed { at, .. } => at,
+            _ => now,
+        };
+        self.columns_asked = None;
+        self.state = EdgeState::Removed {
+            at,
+            repeated_at: now,
+        };
+    }
+
+    /// Returns when a removed edge's DELETE was last made, and how long after that the next is due: an hour, a day, a week
+    /// and a month after the first, and then monthly.
+    pub(crate) fn next_repeat(&self) -> Option<(Timestamp, Duration)> {
+        let EdgeState::Removed { at, repeated_at } = self.state else {
+            return None;
+        };
+        let steps = [1, 24, 7 * 24, 30 * 24].map(SignedDuration::from_hours);
+        let waits = steps.map(|step| step - repeated_at.duration_since(at));
+        let wait = waits.into_iter().find(SignedDuration::is_positive);
+        Some((repeated_at, wait.unwrap_or(MONTH).min(MONTH).unsigned_abs()))
+    }
+
+    pub fn may_be_forgotten(&self) -> bool {
+        matches!(self.state, EdgeState::Removed { at, repeated_at } if repeated_at.duration_since(at) >= KEPT_AFTER_REMOVAL)
+    }
+
+    /// Says why an edge that Snowflake has refused is not there.
     pub fn refusal(&self) -> Skip {
-        match &self.rejection {
-            Some(words) => Reason::Rejected.of(&self.edge.target.name).because(words),
-            None if self.is_waiting => Reason::Waiting.of(self.edge.snowflake_end()),
-            None => Skip {
+        match &self.state {
+            EdgeState::Rejected { words, .. } => {
+                Reason::Rejected.of(&self.edge.target.name).because(words)
+            }
+            EdgeState::Waiting(_) => Reason::Waiting.of(self.edge.snowflake_end()),
+            _ => Skip {
                 detail: self.edge.source_in_account().map(source_must_resolve_too),
                 ..Reason::Unresolved.of(self.edge.snowflake_end())
             },
+        }
+    }
+
+    /// Returns `None` unless Snowflake refused the last POST.
+    pub fn tries(&self) -> Option<Tries> {
+        match self.state {
+            EdgeState::Waiting(tries)
+            | EdgeState::Missing(tries)
+            | EdgeState::Unresolved(tries)
+            | EdgeState::Rejected { tries, .. } => Some(tries),
+            _ => None,
+        }
+    }
+
+    fn refusals(&self) -> u32 {
+        match self.state {
+            EdgeState::Intended { refusals, .. } => refusals,
+            _ => self.tries().map_or(0, |tries| tries.count),
+        }
+    }
+
+    pub(crate) fn removal_failed_at(&self) -> Option<Timestamp> {
+        match self.state {
+            EdgeState::Removing { failed_at } => failed_at,
+            EdgeState::StillVisible(at) => Some(at),
+            _ => None,
         }
     }
 
@@ -212,26 +273,47 @@ impl EdgeRecord {
         matches!(self.state, EdgeState::Sent(_))
     }
 
-    pub fn is_unresolved(&self) -> bool {
-        matches!(self.state, EdgeState::Unresolved(_))
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.state, EdgeState::Waiting(_))
+    }
+
+    pub fn is_removed(&self) -> bool {
+        matches!(self.state, EdgeState::Removed { .. })
+    }
+
+    /// Whether its removal has begun.
+    pub fn is_given_up(&self) -> bool {
+        matches!(
+            self.state,
+            EdgeState::Removing { .. } | EdgeState::StillVisible(_) | EdgeState::Removed { .. }
+        )
     }
 
     pub fn has_resolved(&self) -> bool {
-        self.is_sent() || self.was_accepted == Some(true)
+        match self.state {
+            EdgeState::Intended { has_resolved, .. } | EdgeState::Rejected { has_resolved, .. } => {
+                has_resolved
+            }
+            EdgeState::Sent(_) | EdgeState::Unresolved(_) | EdgeState::StillVisible(_) => true,
+            _ => false,
+        }
     }
 
-    pub fn may_be_in_snowflake(&self) -> bool {
-        self.was_accepted != Some(false)
+    pub(crate) fn was_never_accepted(&self) -> bool {
+        self.tries().is_some() && !self.has_resolved()
     }
 
-    /// A waiting table has no edge yet, and an edge that is seen to be gone has given up its place.
+    /// An edge whose table does not exist, and one that is removed, take no place in Snowflake.
     pub fn is_in_budget(&self) -> bool {
-        !self.is_waiting && self.after_delete != Some(AfterDelete::MayReturn)
+        !matches!(
+            self.state,
+            EdgeState::Waiting(_) | EdgeState::Missing(_) | EdgeState::Removed { .. }
+        )
     }
 
     /// Whether the record keeps an edge in Snowflake that another record gives up.
     pub fn holds_edge(&self) -> bool {
-        self.state != EdgeState::Removing && self.may_be_in_snowflake()
+        !self.is_given_up() && !self.was_never_accepted()
     }
 
     /// Lists every mapping that may be in Snowflake.

@@ -26,6 +26,7 @@ pub enum Reason {
     NoSchemaConfig,
     EmptyRead,
     Unreadable,
+    InDoubt,
     SourceHidden,
     NameTooLong,
     OverBudget,
@@ -65,6 +66,7 @@ impl Reason {
         matches!(
             self,
             Self::Unreadable
+                | Self::InDoubt
                 | Self::SourceHidden
                 | Self::NameTooLong
                 | Self::OverBudget
@@ -99,9 +101,15 @@ impl Reason {
                  or a visit to the Schema tab"
             }
             Self::EmptyRead => {
-                "Fivetran listed no tables, so nothing is removed; check the connection's Schema tab"
+                "Fivetran listed no tables, so their edges stay; check the connection's Schema tab"
             }
-            Self::Unreadable => "it could not be read, so it gets no edge and nothing is removed",
+            Self::Unreadable => {
+                "it could not be read, so it gets no new edge and keeps those it has"
+            }
+            Self::InDoubt => {
+                "Fivetran's answer was incomplete, so edges that it does not account for stay, and may be false; \
+                 check the connection's Schema tab, and that the API key sees its destination"
+            }
             Self::SourceHidden => {
                 "Fivetran no longer shows the source's settings, so its known edges stay as they are; \
                  let the API key see them, or set `namespace` and `database` in LINEAGE_RULES"
@@ -121,7 +129,7 @@ impl Reason {
                 "the edge was still visible just after its DELETE, which may be lag; the next run looks again"
             }
             Self::RemovalUnconfirmed => {
-                "the role sees none of the connection's tables, so the edge may still be there and its record is kept; \
+                "the role sees none of the connection's tables, so no removal can be confirmed and none was made; \
                  restore the role's grants or, if the tables are dropped, run `fivetran-lineage remove CONNECTION --forget`"
             }
             Self::Unresolved => {

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use reqwest::blocking::Client;
 use serde_json::{Value, json};
 
 use crate::aws::{ACCOUNT_ID, Message, REGION};
-use crate::server::Shared;
+use crate::server::{Reply, Server, Transport};
 
 /// The shell waits for the end of its input, which comes when this process ends, however it ends.
 const KEEPER: &str = r#""$0" --host 127.0.0.1 --port 0 & exec 2>&-; read -r _; kill -9 $!"#;
@@ -22,8 +22,7 @@ static SERVER: LazyLock<Result<Moto, String>> = LazyLock::new(Moto::start);
 pub struct Moto {
     url: String,
     client: Client,
-    /// moto does not lock its lists of resources.
-    turn: Shared<()>,
+    _gate: Server,
     _keeper: Child,
 }
 
@@ -77,14 +76,16 @@ impl Moto {
         };
         thread::spawn(move || lines.for_each(drop));
 
+        let gate = one_at_a_time(url);
+        gate.record_calls(false);
         let client = Client::builder()
             .no_proxy()
             .tls_certs_only([])
             .timeout(Duration::from_secs(120));
         Ok(Self {
-            url,
+            url: gate.url(),
             client: client.build().expect("a client"),
-            turn: Shared::default(),
+            _gate: gate,
             _keeper: keeper,
         })
     }
@@ -118,7 +119,6 @@ impl Moto {
             "AWS4-HMAC-SHA256 Credential=simulated/20260101/{REGION}/{service}/aws4_request, \
              SignedHeaders=host, Signature=0"
         );
-        let _turn = self.turn.lock();
         let request = (self.client.post(&self.url).body(request.to_string()))
             .header("authorization", authorization)
             .header("content-type", format!("application/x-amz-json-{version}"))
@@ -245,6 +245,45 @@ impl Moto {
         items.sort_by_key(|item| (text(&item["pk"]["S"]), text(&item["sk"]["S"])));
         items
     }
+}
+
+/// moto locks nothing, and a transaction copies its table while other requests may change it.
+fn one_at_a_time(moto: String) -> Server {
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+    let client = Arc::new(tokio::sync::Mutex::new(client.build().expect("a client")));
+    Server::serving(Transport::Plain, move |call| {
+        let (client, mut url) = (client.clone(), reqwest::Url::parse(&moto).expect("a URL"));
+        url.set_path(&call.path);
+        if !call.query.is_empty() {
+            url.query_pairs_mut().extend_pairs(&call.query);
+        }
+        // A task of its own keeps the turn until moto has answered, even if the caller hangs up.
+        let forwarded = tokio::spawn(async move {
+            let client = client.lock().await;
+            let request = client.request(call.method.parse().expect("a method"), url);
+            let request = request
+                .headers(call.headers.clone())
+                .body(call.body.clone());
+            let answer = request.send().await?;
+            let mut reply = Reply::empty(answer.status().as_u16());
+            for name in [
+                "content-type",
+                "x-amzn-errortype",
+                "x-amzn-query-error",
+                "date",
+            ] {
+                if let Some(Ok(value)) = answer.headers().get(name).map(|value| value.to_str()) {
+                    reply = reply.header(name, value);
+                }
+            }
+            reply.body = answer.bytes().await?;
+            reqwest::Result::Ok(reply)
+        });
+        async move {
+            let answer = forwarded.await.expect("no panic");
+            answer.unwrap_or_else(|_| Reply::empty(502))
+        }
+    })
 }
 
 fn environment(endpoint: &str) -> Vec<(String, String)> {

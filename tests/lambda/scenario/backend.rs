@@ -90,8 +90,14 @@ impl Scenario {
             .collect()
     }
 
-    /// The usual connection's records, each as `<table> <state>`, sorted.
+    /// The usual connection's records but those of removed edges, each as `<table> <state>`, sorted.
     pub fn states(&self) -> Vec<String> {
+        let mut lines = self.all_states();
+        lines.retain(|line| !line.ends_with(" removed"));
+        lines
+    }
+
+    pub fn all_states(&self) -> Vec<String> {
         let line = |item: &Value| {
             let record = body(item);
             let state = record["state"]

@@ -21,6 +21,8 @@ use simulator::{Aws, Fivetran, Function, Moto, Snowflake};
 pub const ID: &str = "tidal_kiln";
 pub const SOURCE: &str = "postgres://db.depot.example:5432";
 pub const SIGNING_KEY: &str = "a-key-that-signs-webhooks";
+/// Blank rules would leave those on record in force.
+pub const NO_RULES: &str = "exclude.tables = []";
 pub const NONE: [&str; 0] = [];
 
 /// What the template keeps from a webhook that has a queue.

@@ -25,8 +25,8 @@ pub fn ledger(stage: &Stage) {
     for item in stage.aws.state().dynamodb.items(LEDGER) {
         let [partition, sort, body] = ["pk", "sk", "body"].map(|name| text(&item[name]["S"]));
         let body: Value = serde_json::from_str(body).expect("a JSON body");
-        // A removed edge stays on record for an hour after a POST of its connection has gone unanswered.
-        if body["after_delete"] == "may_return" {
+        // A removed edge stays on record, so that its DELETE can be repeated.
+        if body["state"]["removed"].is_object() {
             continue;
         }
         if let Some(owner) = partition.strip_prefix("edges#") {

@@ -106,14 +106,14 @@ pub async fn run(Arguments { action }: Arguments, context: &Context) -> Result<V
 }
 
 async fn plan(arguments: &AppArguments, format: PlanFormat, context: &Context) -> Result<Verdict> {
-    let publisher = context.publisher().await?;
-    let (app, Graph { desired, problems }) = arguments.read(&publisher.catalog, context).await?;
-    let mut report = PlanReport::new(&publisher, format).await?;
+    let previewer = context.previewer().await?;
+    let (app, Graph { desired, problems }) = arguments.read(&previewer.catalog, context).await?;
+    let mut report = PlanReport::new(&previewer, format)?;
     let job = Job {
         lineage: Lineage::Given(desired),
-        ..context.job(&app.id, publisher.catalog.settings.policy)
+        ..context.job(&app.id, previewer.catalog.settings.policy)
     };
-    report.add(&publisher, job, &app.name).await;
+    report.add(&previewer, job, &app.name).await;
     match format {
         PlanFormat::Json => output::print_json(&WithProblems {
             report: &report,

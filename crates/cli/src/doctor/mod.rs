@@ -72,7 +72,7 @@ async fn examine(
     context: &Context,
     report: &mut DoctorReport,
 ) -> error::Result<()> {
-    let (settings, bad_settings) = settings::check(context, report);
+    let (mut settings, bad_settings) = settings::check(context, report);
     let store = connect::credential_store(&settings, &context.aws).await;
     let credentials = aws::credentials(&store, &settings, &bad_settings, report).await;
     aws::signing_secret(&settings, context, report).await;
@@ -81,6 +81,11 @@ async fn examine(
     let mut ledger = None;
     if bad_settings.allow(Needs::Account) {
         ledger = aws::ledger(&settings, context, report).await;
+    }
+    if let Some(open) = &ledger
+        && let Err(error) = open.ledger.apply_rules(&mut settings).await
+    {
+        report.error(Check::Ledger, &error, "check LINEAGE_RULES");
     }
     let mut catalog = None;
     if bad_settings.allow(Needs::Snowflake) {

@@ -7,6 +7,7 @@ use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_clients::snowflake::Session;
 use fivetran_lineage_clients::snowflake::sql::{MAX_LISTING, QueryError};
 use fivetran_lineage_core::identifier::{literal, object, quote};
+use fivetran_lineage_core::plan::is_waiting;
 use fivetran_lineage_core::{Account, EdgeRecord, Reason, Skip, TableName};
 use fivetran_lineage_sync::ledger::Ledger;
 use futures_util::{StreamExt, stream};
@@ -34,7 +35,7 @@ type Expected<'a> = BTreeMap<String, ExpectedTable<'a>>;
 
 struct ExpectedTable<'a> {
     connection: &'a LoadedConnection,
-    /// Fivetran reads from it, so it exists already, and it may be a view.
+    /// A source may be a view.
     is_source: bool,
 }
 
@@ -93,8 +94,10 @@ pub async fn check(
                 continue;
             }
             let name = format!("{schema_name}.{}", quote(name));
-            let may_be_waiting = !table.is_source && (seen > 0 || !table.connection.has_synced);
-            if may_be_waiting && !history.has_resolved(&table.connection.id, &name).await {
+            // Fivetran reads from a source, so that exists already.
+            let has_resolved =
+                table.is_source || history.has_resolved(&table.connection.id, &name).await;
+            if is_waiting(has_resolved, seen > 0, !table.connection.has_synced) {
                 tally.waiting.push(name);
             } else {
                 hidden.push(name);
@@ -213,7 +216,7 @@ impl<'a> History<'a> {
         if !self.resolved.contains_key(connection) {
             let records = ledger.records(connection).await.ok();
             let tables = records.map(|records| {
-                let resolved = records.into_values().filter(may_have_resolved);
+                let resolved = records.into_values().filter(EdgeRecord::has_resolved);
                 resolved.map(|record| record.edge.target.name).collect()
             });
             self.resolved.insert(connection, tables);
@@ -222,11 +225,6 @@ impl<'a> History<'a> {
             .as_ref()
             .is_none_or(|tables| tables.contains(table))
     }
-}
-
-/// A record from the first release does not say whether it was ever accepted.
-fn may_have_resolved(record: &EdgeRecord) -> bool {
-    record.is_sent() || (!record.is_waiting && record.was_accepted != Some(false))
 }
 
 impl Tally {

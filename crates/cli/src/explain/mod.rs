@@ -33,18 +33,17 @@ struct ExplainReport {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
-    let publisher = context.publisher().await?;
+    let previewer = context.previewer().await?;
     let found = search::find(
         &arguments.name,
         arguments.connection.as_deref(),
-        &publisher.catalog,
+        &previewer.catalog,
         context,
     )
     .await?;
-    let states = publisher.begin_previews().await?;
     let mut tables = Vec::new();
     for table in &found {
-        tables.push(state::explain(table, &publisher, &states, context).await?);
+        tables.push(state::explain(table, &previewer, context).await?);
     }
     let verdict = Verdict::findings_if(tables.iter().any(|table| !table.ok));
     arguments

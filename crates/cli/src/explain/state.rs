@@ -1,11 +1,9 @@
 //! Compares what Fivetran, the ledger and Snowflake say of one table, and chooses the next step.
 
-use std::collections::BTreeMap;
-
 use fivetran_lineage_clients::snowflake::Presence;
 use fivetran_lineage_core::plan::Policy;
 use fivetran_lineage_core::{ConnectionState, Dataset, Edge, EdgeRecord, EdgeState, Reason, Skip};
-use fivetran_lineage_sync::publish::{Preview, Publisher};
+use fivetran_lineage_sync::publish::{Preview, Previewer};
 use serde::Serialize;
 
 use super::rules;
@@ -25,7 +23,7 @@ pub struct Explanation {
     pub target: Option<String>,
     pub ledger: String,
     pub snowflake: String,
-    /// This is `None` where Snowflake was not asked, or did not say.
+    /// It is `None` where Snowflake was not asked, or did not say.
     pub has_edge: Option<bool>,
     pub ok: bool,
     pub next: String,
@@ -48,18 +46,17 @@ struct Facts<'a> {
 
 pub async fn explain(
     table: &FoundTable,
-    publisher: &Publisher,
-    states: &BTreeMap<String, ConnectionState>,
+    previewer: &Previewer,
     context: &Context,
 ) -> Result<Explanation> {
     let connection = &table.connection;
     // With no room for columns, the preview does not spend Fivetran's source quota on them.
     let policy = Policy {
         column_budget: 0,
-        ..publisher.catalog.settings.policy
+        ..previewer.catalog.settings.policy
     };
-    let preview = publisher
-        .preview(&context.job(&connection.id, policy), states)
+    let preview = previewer
+        .preview(&context.job(&connection.id, policy), policy)
         .await?;
     let desired = preview
         .desired
@@ -67,12 +64,15 @@ pub async fn explain(
         .iter()
         .find(|edge| edge.item == table.key)
         .map(|edge| &edge.edge);
-    let record = desired.and_then(|edge| preview.records.get(&edge.key()));
-    let record = record.or(preview
-        .records
-        .values()
-        .find(|record| record.item == table.key));
-    let is_served = publisher.catalog.settings.serves(&connection.id);
+    let live = || {
+        preview
+            .records
+            .values()
+            .filter(|record| !record.is_removed())
+    };
+    let record = (live().find(|record| Some(&record.edge) == desired))
+        .or_else(|| live().find(|record| record.item == table.key));
+    let is_served = previewer.catalog.settings.serves(&connection.id);
     let facts = Facts {
         table,
         preview: &preview,
@@ -84,7 +84,7 @@ pub async fn explain(
 
     let edge = desired.or(record.map(|record| &record.edge));
     let deadline = context.deadline();
-    let session = publisher.catalog.snowflake.session(&deadline);
+    let session = previewer.catalog.snowflake.session(&deadline);
     let presence = match edge {
         Some(edge) => Some(
             session
@@ -109,13 +109,13 @@ pub async fn explain(
         name: connection.name.clone(),
         table: table.key.to_string(),
         fivetran: facts.selection(),
-        rules: rules::applying_to(table, &publisher.catalog.settings),
+        rules: rules::applying_to(table, &previewer.catalog.settings),
         source: edge.map(|edge| edge.source.clone()),
         target: edge
             .map(|edge| edge.target.name.clone())
             .or(table.target.as_ref().map(ToString::to_string)),
-        ledger: match publisher.ledger {
-            Some(_) => facts.ledger(states.get(&connection.id)),
+        ledger: match previewer.ledger {
+            Some(_) => facts.ledger(previewer.states.get(&connection.id)),
             None => "there is none; give --stack or LEDGER_TABLE".into(),
         },
         snowflake,
@@ -176,16 +176,16 @@ impl Facts<'_> {
             };
         };
         let text = match record.state {
-            EdgeState::Intended => "recorded, but not sent yet".into(),
+            EdgeState::Intended { .. } => "recorded, but not sent yet".into(),
             EdgeState::Sent(at) => format!(
                 "sent at {at:.0}, with {}",
                 counted(record.columns.len(), "column")
             ),
-            EdgeState::Unresolved(_) if record.is_waiting => {
-                format!("waiting since {:.0}", record.since)
-            }
-            EdgeState::Unresolved(tries) => format!("unresolved, last tried at {:.0}", tries.last),
-            EdgeState::Removing => "being removed".into(),
+            EdgeState::Waiting(_) => format!("waiting since {:.0}", record.since),
+            _ => match record.tries() {
+                Some(tries) => format!("unresolved, last tried at {:.0}", tries.last),
+                None => "being removed".into(),
+            },
         };
         match self.desired {
             Some(edge) if *edge != record.edge => {
@@ -216,10 +216,10 @@ impl Facts<'_> {
         let record = self.record.filter(|record| record.edge == *desired);
         let force = self.sync(" --force");
         match record {
-            Some(record) if record.is_waiting => {
+            Some(record) if record.is_waiting() => {
                 Next::Fine(format!("nothing; {}", Reason::Waiting.advice()))
             }
-            Some(record) if record.is_unresolved() => {
+            Some(record) if record.tries().is_some() => {
                 Next::Fix(format!("{}; then run {force}", advice(&record.refusal())))
             }
             Some(record) if record.is_sent() && has_edge.is_none() => Next::Fine(

@@ -69,6 +69,8 @@ impl Changes {
         self.skips = [desired.skips.as_slice(), &plan.skips].concat();
 
         let mut after: RecordsAfter = records.iter().map(|(key, record)| (*key, record)).collect();
+        after.extend((plan.record_updates.iter()).map(|record| (record.edge.key(), record)));
+        after.retain(|_, record| !record.is_removed());
         let mut sends: Vec<_> = plan.all_sends().collect();
         sends.sort_by_key(|send| send.index);
         for send in sends {
@@ -76,9 +78,6 @@ impl Changes {
                 None => self.add.push(ListedEdge::of(&send.record)),
                 Some(_) => self.resend.push(ListedEdge::of(&send.record)),
             }
-        }
-        for key in &plan.forgotten {
-            after.remove(key);
         }
         let removed = (plan.all_removals()).filter_map(|record| after.remove(&record.edge.key()));
         self.remove = removed.map(ListedEdge::of).collect();

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use fivetran_lineage_clients::error;
 use fivetran_lineage_core::event::Events;
 use fivetran_lineage_core::fivetran::Connection;
-use fivetran_lineage_core::{Account, ConnectionState, Dataset, EdgeRecords, Usage};
-use fivetran_lineage_sync::publish::{Job, Preview, Publisher};
+use fivetran_lineage_core::{Account, Dataset, EdgeRecords, Usage};
+use fivetran_lineage_sync::publish::{Job, Preview, Previewer};
 use serde::Serialize;
 use serde_json::json;
 use tracing::Level;
@@ -32,7 +32,7 @@ pub enum PlanFormat {
 #[derive(Serialize)]
 pub struct PlanReport {
     connections: Vec<Changes>,
-    /// This is what will be used once the plans are carried out.
+    /// So much will be used once the plans are carried out.
     budget: Budget,
     pub warnings: Vec<Warning>,
     #[serde(skip)]
@@ -41,8 +41,6 @@ pub struct PlanReport {
     format: PlanFormat,
     #[serde(skip)]
     account: Account,
-    #[serde(skip)]
-    states: BTreeMap<String, ConnectionState>,
     /// There is one for each of `connections`.
     #[serde(skip)]
     flows: Vec<Flows>,
@@ -61,31 +59,32 @@ struct SummaryReport<'a> {
 }
 
 impl PlanReport {
-    pub async fn new(publisher: &Publisher, format: PlanFormat) -> Result<Self> {
-        let states = publisher.begin_previews().await?;
+    pub fn new(previewer: &Previewer, format: PlanFormat) -> Result<Self> {
+        let settings = &previewer.catalog.settings;
         Ok(Self {
             connections: Vec::new(),
-            budget: Budget::new(
-                Usage::of_states(states.values()),
-                publisher.catalog.settings.policy,
-            ),
+            budget: Budget::new(Usage::of_states(previewer.states.values()), settings.policy),
             warnings: Vec::new(),
             sources: Vec::new(),
             format,
-            account: publisher.catalog.settings.account()?.clone(),
-            states,
+            account: settings.account()?.clone(),
             flows: Vec::new(),
             chart: Flowchart::default(),
             events: String::new(),
         })
     }
 
-    pub async fn preview(&self, publisher: &Publisher, job: &Job) -> error::Result<Preview> {
-        publisher.preview(job, &self.states).await
+    pub async fn preview(&self, previewer: &Previewer, job: &Job) -> error::Result<Preview> {
+        let mut policy = job.policy;
+        // The events are for other receivers, and the budgets are for Snowflake's cap.
+        if self.format == PlanFormat::Events {
+            (policy.edge_budget, policy.column_budget) = (usize::MAX, usize::MAX);
+        }
+        previewer.preview(job, policy).await
     }
 
-    pub async fn add(&mut self, publisher: &Publisher, job: Job, name: &str) {
-        let preview = self.preview(publisher, &job).await;
+    pub async fn add(&mut self, previewer: &Previewer, job: Job, name: &str) {
+        let preview = self.preview(previewer, &job).await;
         self.add_preview(&job, name, preview);
     }
 

@@ -202,7 +202,7 @@ impl Verified {
                 records.get(&edge.key()),
                 edge.target.name.parse::<TableName>(),
             ) {
-                (Some(record), _) => record.is_waiting,
+                (Some(record), _) => record.is_waiting(),
                 (None, Ok(table)) if may_wait && has_sql_api && !has_never_synced => {
                     let deadline = context.deadline();
                     match catalog.snowflake.session(&deadline).columns(&table).await {

@@ -93,9 +93,6 @@ impl Http {
             let allowed = timeout.min(deadline.time_to_finish());
             let attempt = tokio::time::timeout(allowed, self.attempt(request, authorization));
             let attempt = attempt.await.unwrap_or(Err(NoResponse::TimedOut));
-            if may_still_be_applied(&attempt) {
-                request.went_unanswered.set(true);
-            }
             let (error, asked_pause) = match attempt {
                 Ok(response) => {
                     let asked = response.retry_after();
@@ -190,15 +187,6 @@ impl Http {
             body,
             &authorization.secrets,
         ))
-    }
-}
-
-/// Whether the request may have reached the vendor, and may be waiting there.
-fn may_still_be_applied(attempt: &std::result::Result<Response, NoResponse>) -> bool {
-    match attempt {
-        Ok(response) => matches!(response.status.as_u16(), 408 | 502 | 504),
-        Err(NoResponse::Transport(error)) => !error.is_connect(),
-        Err(NoResponse::TimedOut | NoResponse::TooLarge) => true,
     }
 }
 

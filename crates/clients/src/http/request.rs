@@ -1,7 +1,5 @@
 //! A request, kept as data so that it can be sent again.
 
-use std::cell::Cell;
-
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
@@ -23,8 +21,6 @@ pub struct Request {
     /// A 2xx counts as success only if its body passes this test.
     pub(super) is_success_body: fn(&[u8]) -> bool,
     pub(super) has_own_limit: bool,
-    /// An attempt got no answer, so the vendor may apply it at any later time.
-    pub went_unanswered: Cell<bool>,
 }
 
 /// Headers that prove who calls, and the secrets in them, which are cut from any error that echoes them.
@@ -100,7 +96,6 @@ impl Request {
             limit,
             is_success_body: |_| true,
             has_own_limit: false,
-            went_unanswered: Cell::new(false),
         }
     }
 

@@ -39,8 +39,6 @@ pub struct Session<'a> {
     pub snowflake: &'a Snowflake,
     pub(super) deadline: &'a Deadline,
     pub traffic: Rc<Traffic>,
-    /// A POST got no answer, so Snowflake may still apply it.
-    pub has_unanswered_post: Cell<bool>,
 }
 
 impl Snowflake {
@@ -80,7 +78,6 @@ impl Snowflake {
             snowflake: self,
             deadline,
             traffic,
-            has_unanswered_post: Cell::new(false),
         }
     }
 }

@@ -1,7 +1,5 @@
 //! Removes one external edge.
 
-use std::cell::{Cell, RefCell};
-
 use fivetran_lineage_core::{Dataset, Edge};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -12,9 +10,8 @@ use crate::http::{Method, Request};
 
 /// Snowflake's own sources disagree on the type by which a DELETE must name one of its tables.
 pub const TABLE_TYPES: [&str; 2] = ["TABLE", Dataset::DEFAULT_TYPE];
-/// A removal is several requests. These two bounds keep failing removals from halting the throttle, and so the sends.
-const REMOVAL_CONCURRENCY: usize = 16;
-const MAX_FAILURES_IN_A_ROW: usize = 16;
+/// A removal is several requests, and a replacement has two edges in Snowflake for a moment.
+pub const REMOVAL_CONCURRENCY: usize = 16;
 
 pub enum Removed {
     Gone,
@@ -26,44 +23,18 @@ pub enum Removed {
     Refused(String),
 }
 
-/// Bounds the removals in flight, and stops them once many in a row have failed.
-pub struct RemovalLimit {
-    slots: Semaphore,
-    failures_in_a_row: Cell<usize>,
-    last_error: RefCell<Option<Error>>,
-}
+/// Bounds the removals in flight.
+pub struct RemovalLimit(Semaphore);
 
 impl Default for RemovalLimit {
     fn default() -> Self {
-        Self {
-            slots: Semaphore::new(REMOVAL_CONCURRENCY),
-            failures_in_a_row: Cell::new(0),
-            last_error: RefCell::default(),
-        }
+        Self(Semaphore::new(REMOVAL_CONCURRENCY))
     }
 }
 
 impl RemovalLimit {
     pub async fn slot(&self) -> Option<SemaphorePermit<'_>> {
-        self.slots.acquire().await.ok()
-    }
-
-    /// Runs `removal`, or repeats the last failure without a request.
-    pub async fn attempt(&self, removal: impl Future<Output = Result<Removed>>) -> Result<Removed> {
-        if self.failures_in_a_row.get() >= MAX_FAILURES_IN_A_ROW {
-            let refusal = Removed::Refused("not tried, after many refusals in a row".into());
-            return self.last_error.borrow().clone().map_or(Ok(refusal), Err);
-        }
-        let result = removal.await;
-        match &result {
-            Err(error) if error.kind == ErrorKind::OutOfTime => {}
-            Ok(Removed::Refused(_)) | Err(_) => {
-                self.failures_in_a_row.update(|failures| failures + 1);
-                self.last_error.replace(result.as_ref().err().cloned());
-            }
-            Ok(_) => self.failures_in_a_row.set(0),
-        }
-        result
+        self.0.acquire().await.ok()
     }
 }
 

@@ -18,7 +18,7 @@ pub const PATH: [&str; 2] = ["lineage", "external-lineage"];
 const MAX_RESPONSE_BYTES: usize = 256 << 10;
 /// The table does not exist, or the role cannot see it.
 pub const UNRESOLVED: &str = "394919";
-/// This is below the number of failures that halts the throttle.
+/// It must stay below the number of failures that halts the throttle.
 const MAX_REJECTIONS_IN_A_ROW: usize = 150;
 const FIRST_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -77,11 +77,7 @@ impl Session<'_> {
         deadline: &Deadline,
     ) -> Result<Posted> {
         let request = self.write_request(Method::POST, &PATH)?.json(event)?;
-        let response = self.write(&request, deadline).await;
-        if request.went_unanswered.get() {
-            self.has_unanswered_post.set(true);
-        }
-        let response = response?;
+        let response = self.write(&request, deadline).await?;
         match response.status.as_u16() {
             _ if response.is_success => {
                 self.traffic.rejections.reset();
@@ -123,7 +119,6 @@ impl Session<'_> {
         if response.status != StatusCode::ACCEPTED {
             return Ok(response);
         }
-        let went_unanswered = request.went_unanswered.replace(true);
         // Only the handle is taken from the header, so that the token goes to no other host.
         let location = response
             .header("location")
@@ -138,9 +133,7 @@ impl Session<'_> {
                 response = self.send_by(&poll, deadline).await?;
             }
         }
-        if response.is_success {
-            request.went_unanswered.set(went_unanswered);
-        } else if response.status == StatusCode::ACCEPTED {
+        if response.status == StatusCode::ACCEPTED {
             self.throttle()
                 .count_stall("Snowflake answered 202, and did not finish the request");
         }

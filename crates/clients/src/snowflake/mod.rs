@@ -9,7 +9,7 @@ mod sign_in;
 pub mod sql;
 
 pub use client::{Session, Snowflake};
-pub use delete::{Removed, TABLE_TYPES};
+pub use delete::{REMOVAL_CONCURRENCY, Removed, TABLE_TYPES};
 pub use lineage::{PATH as LINEAGE_PATH, Posted, UNRESOLVED};
 pub use read_back::{PATH as READ_BACK_PATH, Presence};
 pub use sign_in::{SignIn, SignInMethod};

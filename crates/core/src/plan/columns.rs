@@ -151,7 +151,7 @@ impl<'a> Diff<'a> {
             self.skips
                 .push(Reason::ColumnsUnread.of(request.item).because(cause));
         }
-        let may_remove = self.may_remove();
+        let may_remove = self.may_remove;
         let candidate = &mut self.candidates[request.candidate];
         let remembered = candidate
             .record
@@ -180,7 +180,7 @@ impl<'a> Diff<'a> {
             skips.push(skip.because("they do not fit one ledger item"));
             candidate.columns = ColumnWork::Set(candidate.still_there());
         }
-        candidate.fit_columns(room, self.may_remove());
+        candidate.fit_columns(room, self.may_remove);
 
         let entry = match &self.desired.edges[candidate.index].columns {
             Columns::FromFivetran { entry } => Some(entry),
@@ -203,8 +203,8 @@ impl<'a> Diff<'a> {
             ColumnWork::Ask { .. } | ColumnWork::Keep => return,
             ColumnWork::Refused => {
                 let earlier = match record.columns_asked {
-                    Some(ColumnsAsked::Refused { tries, .. }) => Some(tries),
-                    _ => None,
+                    Some(ColumnsAsked::Refused { tries, .. }) => tries.count,
+                    _ => 0,
                 };
                 let tries = Tries::after(earlier, now);
                 record.columns_asked = entry

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use super::columns::ColumnWork;
+use super::doubt::Doubt;
 use super::due::DueCheck;
 use super::removals::StaleEdges;
 use super::{Plan, PlanInputs, PlannedSend, Replacement};
-use crate::{
-    Completeness, DesiredLineage, Digest, EdgeRecord, EdgeRecords, EdgeState, Reason, Skip,
-    SourceKey, Usage,
-};
+use crate::{Columns, DesiredLineage, Digest, EdgeRecord, EdgeRecords, Reason, Skip, Usage};
 
 const MAX_NAME_CHARS: usize = 1000;
 const ONE_TABLE: Usage = Usage {
@@ -25,8 +25,9 @@ pub struct Diff<'a> {
     /// This many more column edges fit the budget, as far as the column read knows.
     pub column_room: usize,
     stale: StaleEdges,
-    may_remove: bool,
-    /// These waiting tables are not due for another try.
+    /// Edges may be rebuilt, to drop their stale column mappings.
+    pub(super) may_remove: bool,
+    /// These tables have never existed, and are not due for another try.
     resting: Vec<Digest>,
 }
 
@@ -51,68 +52,75 @@ pub(super) enum BudgetSlot {
     /// A stale edge that it replaces gives up its own.
     Inherited,
     New,
-    /// A waiting table needs one for as long as it is tried.
-    Temporary,
+    /// A table that did not exist at this time needs one for as long as it is tried again.
+    Temporary(Timestamp),
 }
 
 impl<'a> Diff<'a> {
     pub fn new(desired: &'a DesiredLineage, inputs: PlanInputs) -> Self {
         let mut skips = Vec::new();
-        let hidden = hidden_items(desired, inputs.records);
-        if !hidden.is_empty() {
-            skips.push(Reason::SourceHidden.of(&desired.name));
+        let due = DueCheck::new(inputs);
+        let doubt = Doubt::new(desired, inputs.records, &mut skips);
+        let mut sendable = sendable(desired, inputs.records, &doubt, &mut skips);
+        let stale = StaleEdges::new(desired, &sendable, &doubt, &due, inputs);
+        // An app reports what it could not read as problems of its own.
+        if stale.in_doubt > 0 && !inputs.is_app {
+            let count = format!("{} on record", stale.in_doubt);
+            skips.push(Reason::InDoubt.of(&desired.name).because(count));
         }
-        let sendable = sendable(desired, inputs.records, &hidden, &mut skips);
-        let may_remove = inputs.policy.prune
-            && desired.completeness != Completeness::Partial
-            && hidden.is_empty();
+        // With both apps' edges on record, the first one's next sync would remove the second one's.
+        if stale.is_namesake {
+            sendable.clear();
+        }
         let mut diff = Self {
             desired,
             skips,
             candidates: Vec::with_capacity(sendable.len()),
-            due: DueCheck::new(inputs),
+            due,
             column_room: usize::MAX,
-            stale: StaleEdges::new(desired, &sendable, inputs, may_remove),
-            may_remove,
+            stale,
+            may_remove: inputs.policy.prune && !doubt.exists(),
             resting: Vec::new(),
         };
         for (index, key) in sendable {
             diff.add_candidate(index, key, inputs);
         }
         diff.candidates
-            .sort_by_key(|candidate| candidate.slot == BudgetSlot::Temporary);
+            .sort_by_key(|candidate| candidate.slot.max(BudgetSlot::New));
         diff
     }
 
     fn add_candidate(&mut self, index: usize, key: Digest, inputs: PlanInputs) {
         let desired = &self.desired.edges[index];
         let stored = inputs.records.get(&key);
-        let (slot, column_share) = match (stored, self.stale.predecessor_in_budget(key)) {
-            (Some(record), _) if record.is_in_budget() => (BudgetSlot::Held, record.columns.len()),
-            (Some(record), _) if record.is_waiting && !self.due.is_due(record) => {
-                return self.resting.push(key);
-            }
-            (_, Some(predecessor)) => (BudgetSlot::Inherited, predecessor.columns.len()),
-            (Some(record), None) if record.is_waiting => (BudgetSlot::Temporary, 0),
-            _ => (BudgetSlot::New, 0),
+        let predecessor = self.stale.predecessor_in_budget(key);
+        let (slot, column_share) = match (stored, predecessor, stored.and_then(EdgeRecord::tries)) {
+            (Some(record), ..) if record.is_in_budget() => (BudgetSlot::Held, record.columns.len()),
+            (Some(record), ..) if !self.due.is_due(record) => return self.resting.push(key),
+            (_, Some(predecessor), _) => (BudgetSlot::Inherited, predecessor.columns.len()),
+            (_, None, Some(tries)) => (BudgetSlot::Temporary(tries.last), 0),
+            (_, None, None) => (BudgetSlot::New, 0),
         };
-        let mut record = stored
-            .cloned()
-            .unwrap_or_else(|| EdgeRecord::intended(desired, true, inputs.now));
-        record.source_hidden &= self.desired.source_hidden;
-        if !record.is_in_budget() {
-            record.reenter_budget();
+        let mut record = stored.cloned().unwrap_or_else(|| {
+            EdgeRecord::intended(&desired.item, &desired.edge, true, inputs.now)
+        });
+        if record.is_removed() {
+            record.item.clone_from(&desired.item);
+            record.since = inputs.now;
         }
-        // A table that has resolved under its old edge is never taken to be waiting, even once that edge is forgotten.
-        let resolves_same_table =
-            |old: &EdgeRecord| old.has_resolved() && old.edge.target == record.edge.target;
-        if !record.is_sent()
-            && self
-                .stale
-                .predecessor_in_budget(key)
-                .is_some_and(resolves_same_table)
-        {
-            record.was_accepted = Some(true);
+        record.source_hidden &= self.desired.source_hidden;
+        if slot != BudgetSlot::Held {
+            // Its columns must find room again. A predecessor's stand in for as long as Fivetran lists none.
+            let inherited = predecessor
+                .filter(|old| old.item == desired.item && desired.columns != Columns::Off);
+            record.set_columns(inherited.map(|old| old.columns.clone()).unwrap_or_default());
+            record.columns_asked = None;
+        }
+        if !record.is_sent() && self.due.is_due(&record) {
+            record.intend();
+        }
+        if let Some(predecessor) = predecessor {
+            record.succeed(predecessor);
         }
         let is_done = inputs
             .resume_after
@@ -142,7 +150,7 @@ impl<'a> Diff<'a> {
             },
             _ => Usage {
                 tables: 1,
-                columns: candidate.columns.list().len(),
+                columns: (candidate.columns.list().len()).max(candidate.record.columns.len()),
             },
         };
         self.candidates.iter().map(of_candidate).sum()
@@ -164,10 +172,6 @@ impl<'a> Diff<'a> {
         self.stale.hold_base
     }
 
-    pub(super) fn may_remove(&self) -> bool {
-        self.may_remove
-    }
-
     /// `records` must be those that the diff was made from.
     pub fn plan(&mut self, records: &EdgeRecords, granted: Usage) -> Plan {
         let mut plan = Plan {
@@ -177,14 +181,17 @@ impl<'a> Diff<'a> {
         };
         let mut room = granted;
         let mut candidates = std::mem::take(&mut self.candidates);
+        let mut has_room_to_try = false;
         candidates.retain(|candidate| {
             let is_admitted = candidate.slot < BudgetSlot::New || room.take(ONE_TABLE);
-            match candidate.slot {
-                _ if is_admitted => {}
-                BudgetSlot::Temporary => plan.unresolved.push(candidate.key),
-                _ => plan
-                    .skips
-                    .push(Reason::OverBudget.of(&candidate.record.edge.target.name)),
+            let is_retry = candidate.slot > BudgetSlot::New;
+            has_room_to_try |= is_retry && is_admitted;
+            // Tables take turns at what room there is. With none, a table that exists by now would wait unnoticed.
+            if !is_admitted && is_retry && has_room_to_try {
+                plan.unresolved.push(candidate.key);
+            } else if !is_admitted {
+                let target = &candidate.record.edge.target.name;
+                plan.skips.push(Reason::OverBudget.of(target));
             }
             is_admitted && !candidate.is_done
         });
@@ -198,7 +205,7 @@ impl<'a> Diff<'a> {
         for candidate in candidates {
             self.add_to_plan(candidate, records, &mut room, &mut plan);
         }
-        self.stale.add_to_plan(records, &mut plan);
+        self.stale.add_to_plan(records, self.due.now, &mut plan);
         plan
     }
 
@@ -218,11 +225,11 @@ impl<'a> Diff<'a> {
             ..
         } = candidate;
         let rebuild = self.may_remove && !record.stale_columns.is_empty();
-        if rebuild || record.state == EdgeState::Removing {
+        if rebuild && record.is_sent() {
             record.intend();
         }
         if !self.due.is_due(&record) {
-            if record.is_unresolved() {
+            if record.tries().is_some() {
                 plan.unresolved.push(key);
             } else {
                 plan.unchanged += 1;
@@ -232,10 +239,6 @@ impl<'a> Diff<'a> {
             }
             return;
         }
-        let is_first_try = record
-            .was_accepted
-            .take_if(|was_accepted| !*was_accepted)
-            .is_some();
         let predecessors = if record.is_sent() {
             Vec::new()
         } else {
@@ -248,7 +251,6 @@ impl<'a> Diff<'a> {
         let send = PlannedSend {
             index,
             record,
-            is_first_try,
             rebuild,
         };
         if predecessors.is_empty() {
@@ -264,35 +266,25 @@ impl<'a> Diff<'a> {
     }
 }
 
-/// Finds the tables whose source had a proper name and is hidden now. Under the connection's id they would get a
-/// second upstream.
-fn hidden_items<'r>(desired: &DesiredLineage, records: &'r EdgeRecords) -> BTreeSet<&'r SourceKey> {
-    let named = records
-        .values()
-        .filter(|record| desired.source_hidden && !record.source_hidden);
-    named.map(|record| &record.item).collect()
-}
-
 /// Returns the index and the key of each distinct edge that can be sent.
 fn sendable(
     desired: &DesiredLineage,
     records: &EdgeRecords,
-    hidden: &BTreeSet<&SourceKey>,
+    doubt: &Doubt,
     skips: &mut Vec<Skip>,
 ) -> Vec<(usize, Digest)> {
     let mut seen = BTreeSet::new();
     let mut sendable = Vec::new();
     for (index, desired) in desired.edges.iter().enumerate() {
         let key = desired.edge.key();
+        let is_recorded = records.get(&key).is_some_and(|record| !record.is_removed());
         let ends = [&desired.edge.source, &desired.edge.target];
         if ends
             .iter()
             .any(|end| end.name.chars().count() > MAX_NAME_CHARS)
         {
             skips.push(Reason::NameTooLong.of(&desired.item));
-        } else if (records.contains_key(&key) || !hidden.contains(&desired.item))
-            && seen.insert(key)
-        {
+        } else if (is_recorded || !doubt.guessed.contains(&desired.item)) && seen.insert(key) {
             sendable.push((index, key));
         }
     }

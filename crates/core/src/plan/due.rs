@@ -12,8 +12,9 @@ use crate::{EdgeRecord, EdgeState};
 pub(super) struct DueCheck {
     pub now: Timestamp,
     policy: Policy,
+    retries_now: bool,
     due_before: Option<Timestamp>,
-    /// This is the earliest time at which one of the answers given so far would be different.
+    /// The answers given so far all hold until this time.
     pub next_due: Cell<Timestamp>,
 }
 
@@ -22,22 +23,26 @@ impl DueCheck {
         Self {
             now: inputs.now,
             policy: inputs.policy,
+            retries_now: inputs.retries_now,
             due_before: inputs.state.due_before,
             next_due: Cell::new(Timestamp::MAX),
         }
     }
 
     pub fn is_due(&self, record: &EdgeRecord) -> bool {
-        match record.state {
-            EdgeState::Intended | EdgeState::Removing => true,
-            EdgeState::Sent(at) => self.has_expired(at, Duration::MAX),
-            EdgeState::Unresolved(tries) => self.has_expired(tries.last, tries.interval()),
+        match (&record.state, record.tries()) {
+            (EdgeState::Sent(at), _) => self.has_expired(*at, Duration::MAX),
+            (_, Some(tries)) => self.retries_now || self.has_expired(tries.last, tries.interval()),
+            _ => true,
         }
     }
 
     /// Whether what was learned `at` has outlived `lifetime` or the refresh period, or is void.
     pub fn has_expired(&self, at: Timestamp, lifetime: Duration) -> bool {
-        let lifetime = lifetime.min(self.policy.refresh_after);
+        self.has_outlived(at, lifetime.min(self.policy.refresh_after))
+    }
+
+    pub fn has_outlived(&self, at: Timestamp, lifetime: Duration) -> bool {
         let expiry = at
             .min(self.now)
             .checked_add(lifetime)

@@ -6,6 +6,7 @@
 
 mod columns;
 mod diff;
+mod doubt;
 mod due;
 mod removals;
 mod summary;
@@ -32,7 +33,7 @@ pub struct Policy {
     /// Every edge is sent, due or not.
     pub force: bool,
     pub confirm_removals: bool,
-    /// A removed edge's record is forgotten even if the role can see none of the connection's tables.
+    /// An owner's edges are withdrawn even if the role can see none of its tables.
     pub forget_unconfirmed: bool,
 }
 
@@ -59,6 +60,9 @@ pub struct PlanInputs<'a> {
     pub state: &'a ConnectionState,
     pub policy: Policy,
     pub now: Timestamp,
+    pub is_app: bool,
+    /// Every refused edge is tried again, whatever its back-off says.
+    pub retries_now: bool,
     /// An earlier part of this run has dealt with the items up to this one.
     pub resume_after: Option<&'a SourceKey>,
 }
@@ -66,14 +70,13 @@ pub struct PlanInputs<'a> {
 /// The lists of changes are in the order in which a run applies them, so that room is made before it is needed.
 #[derive(Debug, Default)]
 pub struct Plan {
-    /// These records change although their edges do not.
+    /// These records change without a call to Snowflake.
     pub record_updates: Vec<EdgeRecord>,
-    /// These stale edges never reached Snowflake, so they need no DELETE.
-    pub forgotten: Vec<Digest>,
+    /// Those that have never failed come first, and then those that have waited longest.
     pub removals: Vec<EdgeRecord>,
     pub replacements: Vec<Replacement>,
     pub sends: Vec<PlannedSend>,
-    /// An earlier run deleted these edges, and kept their records in order to look again.
+    /// These edges are removed already, and their DELETE is due again.
     pub repeated_removals: Vec<EdgeRecord>,
 
     /// These removals wait for `--confirm-removals`.
@@ -89,12 +92,10 @@ pub struct Plan {
 
 #[derive(Debug)]
 pub struct PlannedSend {
-    /// This is the edge's place in the desired lineage.
+    /// The edge has this place in the desired lineage.
     pub index: usize,
     /// The ledger must hold this before the POST.
     pub record: EdgeRecord,
-    /// No earlier POST of the edge can have been accepted.
-    pub is_first_try: bool,
     /// The edge is removed and sent again, since there is no other way to drop a column mapping.
     pub rebuild: bool,
 }
@@ -104,7 +105,7 @@ pub struct PlannedSend {
 pub struct Replacement {
     pub successor: PlannedSend,
     pub predecessors: Vec<EdgeRecord>,
-    /// The budget allows both at once. Otherwise the predecessors must go first.
+    /// The budget allows both at once.
     pub has_room: bool,
 }
 
@@ -118,6 +119,12 @@ impl Replacement {
 }
 
 impl Plan {
+    /// Says why each of the edges that are not tried is missing.
+    pub fn refusals<'a>(&'a self, records: &'a EdgeRecords) -> impl Iterator<Item = Skip> + 'a {
+        let unresolved = self.unresolved.iter().filter_map(|key| records.get(key));
+        unresolved.map(EdgeRecord::refusal)
+    }
+
     pub fn all_sends(&self) -> impl Iterator<Item = &PlannedSend> {
         self.replacements
             .iter()
@@ -130,15 +137,12 @@ impl Plan {
             .replacements
             .iter()
             .flat_map(|replacement| &replacement.predecessors);
-        self.removals
-            .iter()
-            .chain(replaced)
-            .chain(&self.repeated_removals)
+        self.removals.iter().chain(replaced)
     }
 
     fn changes_nothing(&self) -> bool {
         self.record_updates.is_empty()
-            && self.forgotten.is_empty()
+            && self.repeated_removals.is_empty()
             && self.all_sends().next().is_none()
             && self.all_removals().next().is_none()
     }

@@ -2,8 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
+use super::doubt::Doubt;
+use super::due::DueCheck;
 use super::{Plan, PlanInputs};
-use crate::{Completeness, DesiredLineage, Digest, EdgeRecord, EdgeRecords, EdgeState};
+use crate::{Completeness, DesiredLineage, Digest, EdgeRecord, EdgeRecords};
 
 /// A removal of more edges than this, and of more than half of the connection's, is held.
 const MASS_REMOVAL: usize = 10;
@@ -15,14 +19,22 @@ pub(super) struct StaleEdges {
     unreplaced: Vec<EdgeRecord>,
     pub held: Vec<Digest>,
     pub hold_base: Option<usize>,
+    /// So many edges stay only because the read was incomplete.
+    pub in_doubt: usize,
+    /// An app shares no edge with what is recorded under its name, so it may be another app.
+    pub is_namesake: bool,
 }
+
+/// A record that is not desired, with the key of the edge that takes its place.
+type Stale<'r> = (&'r EdgeRecord, Option<Digest>);
 
 impl StaleEdges {
     pub fn new(
         desired: &DesiredLineage,
         sendable: &[(usize, Digest)],
+        doubt: &Doubt,
+        due: &DueCheck,
         inputs: PlanInputs,
-        may_remove: bool,
     ) -> Self {
         let PlanInputs {
             records,
@@ -30,51 +42,52 @@ impl StaleEdges {
             policy,
             ..
         } = inputs;
-        let stale = with_successors(desired, sendable, records);
-        let is_gone = desired.completeness == Completeness::Gone;
-        // A removal that has begun has passed this guard already.
-        let is_loss = |(record, successor): &(&EdgeRecord, Option<Digest>)| {
-            if is_gone {
-                record.may_be_in_snowflake() && record.after_delete.is_none()
-            } else {
-                record.is_in_budget() && successor.is_none() && record.state != EdgeState::Removing
-            }
-        };
-        let losses = stale.iter().filter(|stale| is_loss(stale)).count();
+        let mut edges = Self::default();
+        // An app's route has many tables, and a hidden source's name is a guess, so a shared target proves nothing there.
+        let trusts_targets = !doubt.exists() || !(inputs.is_app || desired.source_hidden);
+        let mut stale = with_successors(desired, sendable, records, trusts_targets);
+        stale.retain(|(record, successor)| {
+            let is_kept = successor.is_none() && !record.is_removed() && doubt.covers(&record.item);
+            edges.in_doubt += usize::from(policy.prune && is_kept && record.is_in_budget());
+            policy.prune && !is_kept
+        });
+
+        // A removal that has begun has passed these guards already.
+        let is_standing = |record: &EdgeRecord| record.is_in_budget() && !record.is_given_up();
+        let standing = || stale.iter().filter(|(record, _)| is_standing(record));
+        let losses = standing().filter(|(_, next)| next.is_none()).count();
         let is_counted = |key: &Digest| records.get(key).is_some_and(EdgeRecord::is_in_budget);
         let counted_twice = stale
             .iter()
-            .filter(|(record, successor)| {
-                record.is_in_budget() && successor.as_ref().is_some_and(is_counted)
-            })
+            .filter(|(record, next)| record.is_in_budget() && next.as_ref().is_some_and(is_counted))
             .count();
-        let counted = records
-            .values()
-            .filter(|record| record.is_in_budget())
-            .count();
+        let counted = records.keys().filter(|key| is_counted(key)).count();
         let base = (counted - counted_twice).min(state.hold_base.unwrap_or(usize::MAX));
         let is_mass = losses > MASS_REMOVAL && losses * 2 > base;
+        edges.hold_base = (is_mass.then_some(base)).or(state.hold_base.filter(|_| doubt.exists()));
+        let all_standing = records
+            .values()
+            .filter(|record| is_standing(record))
+            .count();
+        edges.is_namesake = inputs.is_app
+            && !policy.confirm_removals
+            && all_standing > 0
+            && standing().count() == all_standing;
         let must_hold = !policy.confirm_removals
-            && if is_gone {
-                state.deleted_at.is_none()
-            } else {
-                is_mass
+            && match desired.completeness {
+                Completeness::Gone => state.deleted_at.is_none(),
+                _ => is_mass,
             };
 
-        let mut edges = Self {
-            hold_base: is_mass.then_some(base),
-            ..Self::default()
-        };
-        for stale @ (record, successor) in stale.into_iter().filter(|_| may_remove) {
+        for (record, successor) in stale {
+            let is_held = edges.is_namesake || (must_hold && successor.is_none());
             match successor {
-                _ if must_hold && is_loss(&stale) => edges.held.push(record.edge.key()),
-                Some(successor) if record.is_in_budget() && record.may_be_in_snowflake() => {
-                    edges
-                        .replaced
-                        .entry(successor)
-                        .or_default()
-                        .push(record.clone());
+                _ if is_held && is_standing(record) => edges.held.push(record.edge.key()),
+                Some(successor) if record.is_in_budget() && !record.was_never_accepted() => {
+                    let predecessors = edges.replaced.entry(successor).or_default();
+                    predecessors.push(record.clone());
                 }
+                _ if record.is_removed() && !is_repeat_due(record, due) => {}
                 _ => edges.unreplaced.push(record.clone()),
             }
         }
@@ -90,39 +103,38 @@ impl StaleEdges {
     }
 
     /// Adds the stale edges that no replacement has taken.
-    pub fn add_to_plan(&mut self, records: &EdgeRecords, plan: &mut Plan) {
-        // An edge stays while its successor's table is unknown, since a wrong setting may be all that renamed it.
-        let lets_go = |successor: &Digest| {
-            records
-                .get(successor)
-                .is_some_and(|record| record.is_sent() || record.rejection.is_some())
-        };
+    pub fn add_to_plan(&mut self, records: &EdgeRecords, now: Timestamp, plan: &mut Plan) {
+        // An edge stays until its successor is in, since a wrong setting may be all that renamed it.
         let replaced = std::mem::take(&mut self.replaced)
             .into_iter()
-            .filter(|(successor, _)| lets_go(successor));
-        for record in self
-            .unreplaced
-            .drain(..)
-            .chain(replaced.flat_map(|(_, predecessors)| predecessors))
-        {
-            if !record.may_be_in_snowflake() {
-                plan.forgotten.push(record.edge.key());
-            } else if record.after_delete.is_some() {
+            .filter(|(successor, _)| records.get(successor).is_some_and(EdgeRecord::is_sent))
+            .flat_map(|(_, predecessors)| predecessors);
+        for mut record in self.unreplaced.drain(..).chain(replaced) {
+            if record.is_removed() {
                 plan.repeated_removals.push(record);
+            } else if record.was_never_accepted() {
+                record.columns.clear();
+                record.removed(now);
+                plan.record_updates.push(record);
             } else {
                 plan.removals.push(record);
             }
         }
+        plan.removals.sort_by_key(EdgeRecord::removal_failed_at);
         plan.held.append(&mut self.held);
     }
 }
 
-/// Finds the records that are not desired, each with the key of the edge that takes its place.
+fn is_repeat_due(record: &EdgeRecord, due: &DueCheck) -> bool {
+    (record.next_repeat()).is_some_and(|(last, wait)| due.has_outlived(last, wait))
+}
+
 fn with_successors<'r>(
     desired: &DesiredLineage,
     sendable: &[(usize, Digest)],
     records: &'r EdgeRecords,
-) -> Vec<(&'r EdgeRecord, Option<Digest>)> {
+    trusts_targets: bool,
+) -> Vec<Stale<'r>> {
     let desired_keys: BTreeSet<&Digest> = sendable.iter().map(|(_, key)| key).collect();
     let stale: Vec<&EdgeRecord> = records
         .iter()
@@ -146,9 +158,8 @@ fn with_successors<'r>(
     let successor = |record: &EdgeRecord| {
         // Several tables can feed one target. One that was there all along replaces nothing.
         let is_younger = |key: &&Digest| {
-            records
-                .get(key)
-                .is_none_or(|other| other.since > record.since)
+            let other = records.get(key).filter(|other| !other.is_removed());
+            trusts_targets && other.is_none_or(|other| other.since > record.since)
         };
         by_item
             .get(&record.item)

@@ -24,30 +24,32 @@ impl Summary {
     /// Plans the next run, and summarises that plan if it is empty. So a summary cannot disagree with the planner.
     pub fn of(desired: &DesiredLineage, mut inputs: PlanInputs) -> Option<Self> {
         inputs.policy.force = false;
+        inputs.retries_now = false;
         inputs.resume_after = None;
         let mut diff = Diff::new(desired, inputs);
         // What waits for room in the budget depends on the other connections.
         let wants_room = diff.demand() != Usage::default() || !diff.column_requests().is_empty();
-        if wants_room || diff.held() > 0 || desired.completeness == Completeness::Gone {
+        if wants_room || diff.held() > 0 {
             return None;
         }
-        let mut plan = diff.plan(inputs.records, Usage::default());
-        let unresolved = plan
-            .unresolved
-            .iter()
-            .filter_map(|key| inputs.records.get(key));
-        plan.skips.extend(unresolved.map(|record| record.refusal()));
-        (plan.changes_nothing() && plan.skips.len() <= MAX_SKIPS).then(|| Self {
+        let plan = diff.plan(inputs.records, Usage::default());
+        let mut skips = plan.skips.clone();
+        skips.extend(plan.refusals(inputs.records));
+        (plan.changes_nothing() && skips.len() <= MAX_SKIPS).then(|| Self {
             inputs: digest(desired, inputs),
             until: diff.due.next_due.get(),
             unchanged: plan.unchanged,
-            skips: plan.skips,
+            skips,
         })
     }
 
     /// Ignores `inputs.records`, which need not have been read.
     pub fn holds_for(&self, desired: &DesiredLineage, inputs: PlanInputs) -> bool {
-        !inputs.policy.force && inputs.now < self.until && self.inputs == digest(desired, inputs)
+        let has_retries = inputs.retries_now && !self.skips.is_empty();
+        !inputs.policy.force
+            && !has_retries
+            && inputs.now < self.until
+            && self.inputs == digest(desired, inputs)
     }
 }
 
@@ -57,6 +59,10 @@ fn digest(desired: &DesiredLineage, inputs: PlanInputs) -> String {
     let lineage = (
         desired.completeness,
         &desired.partly_read,
+        // After an incomplete read, the skips decide what may be removed.
+        (desired.completeness == Completeness::Partial || desired.source_hidden)
+            .then_some(&desired.skips),
+        desired.is_implied,
         desired.source_hidden,
         desired.has_never_synced,
     );

@@ -3,8 +3,8 @@ use std::ops::Range;
 use super::*;
 use crate::fivetran::{Column, ColumnList};
 use crate::{
-    ColumnEdge, Columns, Completeness, Dataset, DesiredEdge, DesiredLineage, Edge, Reason,
-    Transformation,
+    ColumnEdge, Columns, Completeness, Dataset, DesiredEdge, DesiredLineage, Edge, EdgeState,
+    Reason, Transformation, Tries,
 };
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -61,6 +61,7 @@ struct World {
     policy: Policy,
     others: Usage,
     now: Timestamp,
+    is_app: bool,
 }
 
 impl World {
@@ -81,6 +82,7 @@ impl World {
             policy,
             others,
             now: Timestamp::UNIX_EPOCH,
+            is_app: false,
         };
         world.apply(first);
         world
@@ -92,6 +94,8 @@ impl World {
             state: &self.state,
             policy: self.policy,
             now: self.now,
+            is_app: self.is_app,
+            retries_now: false,
             resume_after: None,
         }
     }
@@ -152,9 +156,11 @@ impl World {
                 .iter()
                 .map(|record| (record.edge.key(), record.clone())),
         );
-        for record in plan.all_removals() {
-            self.records.remove(&record.edge.key());
+        for record in plan.all_removals().chain(&plan.repeated_removals) {
+            let stored = self.records.get_mut(&record.edge.key()).unwrap();
+            stored.removed(self.now);
         }
+        self.records.retain(|_, record| !record.may_be_forgotten());
         self.now += MINUTE;
         (
             plan.all_sends().count(),
@@ -263,7 +269,10 @@ fn nothing_is_removed_after_a_doubtful_read_or_without_prune() {
         source_hidden: true,
         ..desired("by-id", 0..2)
     };
-    assert_eq!(reasons(&world.plan(&hidden)), [Reason::SourceHidden]);
+    assert_eq!(
+        reasons(&world.plan(&hidden)),
+        [Reason::SourceHidden, Reason::InDoubt]
+    );
     assert_eq!(world.apply(&hidden), (0, 0, 0));
     world.policy.prune = false;
     assert_eq!(world.apply(&desired("a", 0..1)), (0, 0, 0));
@@ -293,7 +302,7 @@ fn a_missing_connection_is_held_unless_its_deletion_was_announced() {
 }
 
 #[test]
-fn a_successor_stands_beside_its_predecessor_only_within_the_budget() {
+fn a_replacement_knows_whether_the_budget_has_room_for_both_edges() {
     let mut world = World::after(&desired("a", 0..5));
     world.policy.edge_budget = 7;
     let moved = desired("b", 0..5);
@@ -401,4 +410,85 @@ fn a_name_beyond_snowflakes_limit_costs_only_its_table() {
         (plan.sends.len(), reasons(&plan)),
         (1, vec![Reason::NameTooLong])
     );
+}
+
+#[test]
+fn a_delete_is_repeated_ever_more_rarely_and_its_record_goes_after_a_year() {
+    let none = DesiredLineage::default();
+    let mut world = World::after(&desired("a", 0..1));
+    let removed_at = world.now;
+    assert_eq!(world.apply(&none), (0, 1, 0));
+    assert_eq!(Usage::of(&world.records), Usage::default());
+    let mut repeats = Vec::new();
+    for hour in 1..400 * 24 {
+        world.now = removed_at + MINUTE * 60 * hour;
+        if !world.plan(&none).repeated_removals.is_empty() {
+            repeats.push(hour);
+        }
+        world.apply(&none);
+    }
+    assert_eq!(repeats[..5], [1, 24, 7 * 24, 30 * 24, 60 * 24]);
+    assert_eq!(
+        (repeats.last(), world.records.len()),
+        (Some(&(390 * 24)), 0)
+    );
+}
+
+#[test]
+fn a_partial_read_removes_what_is_switched_off_or_replaced_and_reports_the_rest() {
+    let mut world = World::after(&desired("a", 0..3));
+    let partial = DesiredLineage {
+        completeness: Completeness::Partial,
+        skips: vec![Reason::Disabled.of("s.t001")],
+        ..desired("b", 0..1)
+    };
+    assert_eq!(reasons(&world.plan(&partial)), [Reason::InDoubt]);
+    assert_eq!(world.apply(&partial), (1, 2, 0));
+    let kept = world.records.values().filter(|record| record.is_sent());
+    let mut kept: Vec<_> = kept.map(|record| record.edge.source.to_string()).collect();
+    kept.sort();
+    assert_eq!(kept, ["a t002", "b t000"]);
+}
+
+#[test]
+fn a_missing_schema_config_replaces_no_known_table_but_follows_a_renamed_source() {
+    let implied = |host, tables| DesiredLineage {
+        is_implied: true,
+        ..desired(host, tables)
+    };
+    let mut world = World::after(&desired("a", 0..1));
+    assert_eq!(
+        reasons(&world.plan(&implied("a", 5..6))),
+        [Reason::NoSchemaConfig, Reason::InDoubt]
+    );
+    assert_eq!(world.apply(&implied("a", 5..6)), (0, 0, 0));
+    assert_eq!(world.apply(&implied("b", 0..1)), (1, 1, 0));
+}
+
+#[test]
+fn an_app_that_keeps_none_of_its_edges_changes_nothing_until_that_is_confirmed() {
+    let mut world = World::after(&desired("a", 0..3));
+    world.is_app = true;
+    assert_eq!(world.apply(&desired("a", 0..2)), (0, 1, 0));
+    for namesake in [desired("a", 5..9), desired("b", 0..2)] {
+        assert_eq!(world.apply(&namesake), (0, 0, 2));
+    }
+    world.policy.confirm_removals = true;
+    assert_eq!(world.apply(&desired("a", 5..9)), (4, 2, 0));
+}
+
+#[test]
+fn tables_that_did_not_exist_take_turns_at_the_room_and_are_a_finding_without_any() {
+    let tables = desired("a", 0..3);
+    let mut world = World::after(&tables);
+    for record in world.records.values_mut() {
+        let age: u32 = record.item.table[1..].parse().unwrap();
+        record.state = EdgeState::Waiting(Tries::after(0, world.now - MINUTE * age));
+    }
+    world.policy.edge_budget = 1;
+    let plan = world.plan(&tables);
+    assert_eq!((plan.sends[0].index, plan.unresolved.len()), (2, 2));
+    assert_eq!(reasons(&plan), []);
+    world.others.tables = 1;
+    assert_eq!(reasons(&world.plan(&tables)), [Reason::OverBudget; 3]);
 }

@@ -12,40 +12,37 @@ pub fn is_waiting(has_resolved: bool, is_schema_visible: bool, has_never_synced:
     !has_resolved && (is_schema_visible || has_never_synced)
 }
 
-/// Returns the unresolved records that are waiting and not yet marked so, with the mark.
+/// Returns the `Missing` records that turn out to be waiting, in that state.
 pub fn newly_waiting(records: &EdgeRecords, has_never_synced: bool) -> Vec<EdgeRecord> {
-    let unknown: Vec<&EdgeRecord> = records
-        .values()
-        .filter(|record| record.is_unresolved() && record.rejection.is_none() && !record.is_waiting)
-        .collect();
-    if unknown.is_empty() {
+    let missing = records.values().filter_map(|record| match record.state {
+        EdgeState::Missing(tries) => Some((record, tries)),
+        _ => None,
+    });
+    if missing.clone().next().is_none() {
         return Vec::new();
     }
     let resolved = records.values().filter(|record| record.has_resolved());
     let resolved_targets: BTreeSet<_> = resolved.map(|record| &record.edge.target).collect();
-    let visible_schemas: BTreeSet<_> = records
-        .values()
-        .filter(|record| record.is_sent())
-        .filter_map(target_schema)
-        .collect();
-    let is_waiting = |record: &&EdgeRecord| {
-        let has_visible_schema =
-            target_schema(record).is_some_and(|schema| visible_schemas.contains(&schema));
-        let has_resolved = resolved_targets.contains(&record.edge.target);
-        is_waiting(has_resolved, has_visible_schema, has_never_synced)
-    };
-    let mark = |record: &EdgeRecord| {
-        let mut record = EdgeRecord {
-            is_waiting: true,
-            ..record.clone()
-        };
-        // The first sync creates the tables, and must not find them resting between tries.
-        if has_never_synced && let EdgeState::Unresolved(tries) = &mut record.state {
-            tries.count = 1;
+    let sent = records.values().filter(|record| record.is_sent());
+    let visible_schemas: BTreeSet<_> = sent.filter_map(target_schema).collect();
+    let mut waiting = Vec::new();
+    for (record, mut tries) in missing {
+        if is_waiting(
+            resolved_targets.contains(&record.edge.target),
+            target_schema(record).is_some_and(|schema| visible_schemas.contains(&schema)),
+            has_never_synced,
+        ) {
+            // The first sync creates the tables, and must not find them resting between tries.
+            if has_never_synced {
+                tries.count = 1;
+            }
+            waiting.push(EdgeRecord {
+                state: EdgeState::Waiting(tries),
+                ..record.clone()
+            });
         }
-        record
-    };
-    unknown.into_iter().filter(is_waiting).map(mark).collect()
+    }
+    waiting
 }
 
 fn target_schema(record: &EdgeRecord) -> Option<(String, String)> {

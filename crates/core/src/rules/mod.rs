@@ -18,6 +18,9 @@ use crate::{Account, Casing};
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
+    /// The ledger keeps the rules as they were written.
+    #[serde(skip)]
+    pub text: String,
     account: AccountRules,
     pub include: Filter,
     pub exclude: Filter,
@@ -78,7 +81,17 @@ impl Rules {
             return Err("the rules are over 1 MiB; use wildcards in place of long lists".into());
         }
         let text = text.trim_start_matches('\u{feff}');
-        toml::from_str(text).map_err(|error| error::describe(&error, text))
+        let rules = toml::from_str(text).map_err(|error| error::describe(&error, text))?;
+        Ok(Self {
+            text: text.to_owned(),
+            ..rules
+        })
+    }
+
+    /// Whether there is nothing but comments. Any statement counts, even one that rules nothing out.
+    pub fn is_blank(&self) -> bool {
+        let mut lines = self.text.lines().map(str::trim);
+        lines.all(|line| line.is_empty() || line.starts_with('#'))
     }
 
     /// Drops the rules that choose tables, since Fivetran loads an excluded table all the same. Names stay.

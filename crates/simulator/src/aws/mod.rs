@@ -96,7 +96,7 @@ impl State {
             "DeleteItem" => self.dynamodb.delete_item(&call.json()),
 
             "Query" => return self.dynamodb.query(&call.json()),
-            "BatchWriteItem" => self.dynamodb.batch_write(&call.json()),
+            "TransactWriteItems" => self.dynamodb.transact_write(&call.json()),
             "SendMessage" => sqs::send(self, &call.json()),
             "SendMessageBatch" => sqs::send_batch(self, &call.json()),
             "ChangeMessageVisibility" => sqs::change_visibility(self, &call.json()),

@@ -46,24 +46,18 @@ fn item(number: u32) -> Value {
 }
 
 #[test]
-fn a_batch_has_25_writes_at_most_and_may_be_left_unfinished() {
+fn a_transaction_may_be_throttled_and_is_applied_once_for_its_token() {
     let aws = with_table();
-    let batch = |count| {
-        let puts: Value = (0..count)
-            .map(|number| json!({"PutRequest": {"Item": item(number)}}))
-            .collect();
-        call(&aws, "BatchWriteItem", json!({"RequestItems": {"t": puts}}))
+    let put = json!({"TableName": "t", "Item": item(1), "ConditionExpression": "attribute_not_exists(pk)"});
+    let write = |token: &str| {
+        let request = json!({"ClientRequestToken": token, "TransactItems": [{"Put": put}]});
+        send(call(&aws, "TransactWriteItems", request)).1["CancellationReasons"][0]["Code"].take()
     };
-    assert_eq!(verdict(batch(26)), "400 ValidationException");
-    aws.state().dynamodb.writes_per_batch = 20;
+    aws.state().dynamodb.throttled_transactions = 1;
     assert_eq!(
-        send(batch(25)).1["UnprocessedItems"]["t"]
-            .as_array()
-            .unwrap()
-            .len(),
-        5
+        json!(["a", "a", "a", "b"].map(write)),
+        json!(["ThrottlingError", null, null, "ConditionalCheckFailed"])
     );
-    assert_eq!(aws.state().dynamodb.items("t").count(), 20);
 }
 
 #[test]

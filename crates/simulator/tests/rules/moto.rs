@@ -45,7 +45,7 @@ impl Backend {
     }
 
     fn dynamodb(&self, action: &str, mut request: Value) -> (u16, Value) {
-        if action != "BatchWriteItem" {
+        if action != "TransactWriteItems" {
             request["TableName"] = json!(self.table);
         }
         self.call("dynamodb", action, request)
@@ -145,7 +145,8 @@ macro_rules! on_both {
 on_both! {
     conditions_are_evaluated_and_checked,
     a_delete_is_conditional_too,
-    a_batch_of_writes_has_limits,
+    a_transaction_has_limits,
+    a_transaction_is_all_or_nothing,
     a_query_pages_through_one_partition,
     a_batch_of_messages_has_ten_at_most,
     a_visibility_timeout_is_twelve_hours_at_most,
@@ -197,30 +198,41 @@ fn a_delete_is_conditional_too(aws: &Backend) {
     assert_eq!((status, found.get("Item")), (200, None));
 }
 
-fn a_batch_of_writes_has_limits(aws: &Backend) {
+fn a_transaction_has_limits(aws: &Backend) {
     let write = |items: Vec<Value>| {
-        let puts: Value = items
-            .iter()
-            .map(|item| json!({"PutRequest": {"Item": item}}))
-            .collect();
-        verdict(aws.dynamodb(
-            "BatchWriteItem",
-            json!({"RequestItems": {&aws.table: puts}}),
-        ))
+        let put = |item: &Value| json!({"Put": {"TableName": aws.table, "Item": item}});
+        let puts: Value = items.iter().map(put).collect();
+        aws.dynamodb("TransactWriteItems", json!({"TransactItems": puts}))
+            .0
     };
-
+    let numbered = |count| (0..count).map(|number| key("a", number)).collect();
     let mut huge = key("a", 0);
     huge["filler"] = json!({"S": "x".repeat(400 * 1024)});
-    let refused = [
-        vec![key("a", 0); 2],
-        vec![huge],
-        vec![key("a", "x".repeat(1025))],
-    ];
-    assert_eq!(refused.map(write), [INVALID; 3]);
     assert_eq!(
-        write((0..25).map(|number| key("a", number)).collect()),
-        "200"
+        [vec![key("a", 0); 2], vec![huge], numbered(101)].map(write),
+        [400; 3]
     );
+    assert_eq!(write(numbered(100)), 200);
+}
+
+fn a_transaction_is_all_or_nothing(aws: &Backend) {
+    let write = || {
+        let items = json!([
+            {"Put": {"TableName": aws.table, "Item": key("a", "record")}},
+            {"ConditionCheck": {
+                "TableName": aws.table, "Key": key("a", "lease"), "ConditionExpression": "attribute_exists(pk)",
+            }},
+        ]);
+        let (_, answer) = aws.dynamodb("TransactWriteItems", json!({"TransactItems": items}));
+        let (_, found) = aws.dynamodb("GetItem", json!({"Key": key("a", "record")}));
+        (
+            answer["CancellationReasons"][1]["Code"].clone(),
+            found.get("Item").is_some(),
+        )
+    };
+    assert_eq!(write(), (json!("ConditionalCheckFailed"), false));
+    aws.dynamodb("PutItem", json!({"Item": key("a", "lease")}));
+    assert_eq!(write(), (Value::Null, true));
 }
 
 fn a_query_pages_through_one_partition(aws: &Backend) {

@@ -1,18 +1,50 @@
-//! A ledger serves one Snowflake account, since its records say nothing about another.
+//! What holds for the whole ledger: its Snowflake account, since its records say nothing about another, and the rules.
 
-use fivetran_lineage_core::{EdgeRecord, EdgeState};
+use fivetran_lineage_clients::config::Settings;
+use fivetran_lineage_clients::error::{ErrorKind, Result};
+use fivetran_lineage_core::{EdgeRecord, Rules};
 use serde::{Deserialize, Serialize};
 
 use super::Ledger;
-use super::table::{Found, Key, new_revision};
-use fivetran_lineage_clients::error::{ErrorKind, Result};
+use super::lease::{MAX_RACES, contended};
+use super::store::Stored;
+use super::table::{Key, Write, new_revision};
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Binding {
+const ACCOUNT: Key = ("ledger", "account");
+/// An item ends at 400 KB, and JSON may double a text.
+const MAX_RULES_BYTES: usize = 180_000;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Binding {
     account: String,
-    /// This is the account's locator, if a run has had to ask for it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    locator: Option<String>,
+    /// It is there once a run has had to ask Snowflake for it.
+    pub locator: Option<String>,
+    rules: Option<RecordedRules>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum RecordedRules {
+    Text(String),
+    TooLarge,
+}
+
+impl Binding {
+    /// Returns the rules on record if they stand in for `own`, which they do if that has no rule.
+    pub fn rules_in_place_of(&self, own: &Rules) -> Result<Option<Rules>> {
+        let parsed = match self.rules.as_ref().filter(|_| own.is_blank()) {
+            None => return Ok(None),
+            Some(RecordedRules::Text(text)) => Rules::parse(text),
+            Some(RecordedRules::TooLarge) => Err("they were too large to keep".into()),
+        };
+        parsed.map(Some).map_err(|cause| {
+            ErrorKind::Config.error(format!(
+                "LINEAGE_RULES has no rule, and those that were in force cannot be read ({cause}); \
+                 give them again, or drop them with `exclude.tables = []`"
+            ))
+        })
+    }
 }
 
 impl Ledger {
@@ -21,77 +53,74 @@ impl Ledger {
         self.checked_binding().await.map(drop)
     }
 
-    /// Binds the ledger to our account. While the caller's own connection has edges, nobody can have rebound it.
-    pub(super) async fn bind_account(&self, caller_has_edges: bool) -> Result<()> {
-        if caller_has_edges && self.binding.borrow().is_some() {
-            return Ok(());
-        }
-        // Whoever wins a race to bind it, the second round sees the winner.
-        for _ in 0..2 {
-            let found = match self.checked_binding().await? {
-                Some(found) if found.value.account == self.account => {
-                    self.binding.replace(Some(found.value));
-                    return Ok(());
-                }
-                found => found,
-            };
-            if self.write_binding(None, found).await? {
-                return Ok(());
-            }
-        }
-        Err(ErrorKind::Transient
-            .error("another run is binding the ledger to another Snowflake account"))
-    }
-
-    pub fn locator(&self) -> Option<String> {
-        self.binding.borrow().as_ref()?.locator.clone()
-    }
-
-    /// Does nothing in a process that only reads the ledger.
-    pub async fn remember_locator(&self, locator: &str) -> Result<()> {
-        if self.binding.borrow().is_none() || self.locator().is_some() {
-            return Ok(());
-        }
-        let found = self.table.get::<Binding>(key()).await?;
-        if found
-            .as_ref()
-            .is_some_and(|found| found.value.account == self.account)
-        {
-            self.write_binding(Some(locator.to_owned()), found).await?;
+    /// Gives settings that have no rule the rules on record, and checks the account. It writes nothing.
+    pub async fn apply_rules(&self, settings: &mut Settings) -> Result<()> {
+        let binding = self.checked_binding().await?.value;
+        if let Some(rules) = binding.rules_in_place_of(&settings.rules)? {
+            settings.rules = rules;
         }
         Ok(())
     }
 
-    async fn write_binding(
-        &self,
-        locator: Option<String>,
-        over: Option<Found<Binding>>,
-    ) -> Result<bool> {
-        let binding = Binding {
-            account: self.account.clone(),
-            locator,
-        };
-        let over = over.map(|found| found.revision);
-        let is_written = self
-            .table
-            .put_if(key(), &binding, over.as_deref(), &new_revision())
-            .await?;
-        if is_written {
-            self.binding.replace(Some(binding));
+    /// Binds the ledger to our account, and puts the rules on record unless they are blank.
+    pub(crate) async fn bind(&self, rules: Option<&Rules>) -> Result<Binding> {
+        let _turn = self.turn.lock().await;
+        if let Some(binding) = self.binding.borrow().clone() {
+            return Ok(binding);
         }
-        Ok(is_written)
+        self.update_binding(|binding| {
+            if let Some(rules) = rules.filter(|rules| !rules.is_blank()) {
+                binding.rules = Some(match rules.text.len() {
+                    0..=MAX_RULES_BYTES => RecordedRules::Text(rules.text.clone()),
+                    _ => RecordedRules::TooLarge,
+                });
+            }
+        })
+        .await
     }
 
-    async fn checked_binding(&self) -> Result<Option<Found<Binding>>> {
-        let found = self.table.get::<Binding>(key()).await?;
-        if let Some(Found { value: bound, .. }) = &found
-            && bound.account != self.account
-            && self.may_have_edges().await?
-        {
+    pub(crate) fn reset(&self) {
+        self.binding.take();
+    }
+
+    pub(crate) async fn remember_locator(&self, locator: String) -> Result<()> {
+        if self.bind(None).await?.locator.is_none() {
+            let _turn = self.turn.lock().await;
+            self.update_binding(|binding| binding.locator = Some(locator.clone()))
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn update_binding(&self, change: impl Fn(&mut Binding)) -> Result<Binding> {
+        for _ in 0..MAX_RACES {
+            let found = self.checked_binding().await?;
+            let mut binding = found.value.clone();
+            if binding.account != self.account {
+                (binding.account, binding.locator) = (self.account.clone(), None);
+            }
+            change(&mut binding);
+            if found.is_outdated {
+                self.list_every_holder().await?;
+            }
+            let write = Write::put(ACCOUNT, &binding)?.over(&found.revision, &new_revision());
+            let is_current = binding == found.value && !found.is_outdated;
+            if is_current || self.table.transact(&[write]).await? {
+                self.binding.replace(Some(binding.clone()));
+                return Ok(binding);
+            }
+        }
+        Err(contended())
+    }
+
+    async fn checked_binding(&self) -> Result<Stored<Binding>> {
+        let found = self.table.get::<Binding>(ACCOUNT).await?;
+        let bound = &found.value.account;
+        if !bound.is_empty() && *bound != self.account && self.may_have_edges().await? {
             return Err(ErrorKind::Config.error(format!(
-                "the ledger {} serves the Snowflake account {}, not {}; correct SNOWFLAKE_ACCOUNT, \
+                "the ledger {} serves the Snowflake account {bound}, not {}; correct SNOWFLAKE_ACCOUNT, \
                  or give this account a LEDGER_TABLE of its own",
-                self.table.name, bound.account, self.account
+                self.table.name, self.account
             )));
         }
         Ok(found)
@@ -99,23 +128,15 @@ impl Ledger {
 
     /// A mistyped account leaves records too, but only of edges that no Snowflake has been seen to accept.
     async fn may_have_edges(&self) -> Result<bool> {
-        let was_accepted =
-            |record: &EdgeRecord| record.has_resolved() || record.state == EdgeState::Removing;
-        for (owner, stored) in self.stored_states().await? {
-            let has_unanswered_posts =
-                stored.lease.is_some() || stored.state.late_posts_until.is_some();
-            let records = self.records(&owner).await?;
-            if records
-                .values()
-                .any(|record| has_unanswered_posts || was_accepted(record))
-            {
+        for (owner, head) in self.heads().await? {
+            let may_be_there = |record: &EdgeRecord| {
+                record.is_in_budget()
+                    && (head.lease.is_some() || record.has_resolved() || record.is_given_up())
+            };
+            if self.records(&owner).await?.values().any(may_be_there) {
                 return Ok(true);
             }
         }
         Ok(false)
     }
-}
-
-fn key() -> Key {
-    Key::new("ledger", "account")
 }

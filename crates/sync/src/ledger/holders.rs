@@ -5,12 +5,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fivetran_lineage_core::{ColumnEdge, Dataset, Digest, Edge};
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_core::{ColumnEdge, Dataset, Digest, Edge, EdgeRecord};
 use serde::de::IgnoredAny;
 
 use super::Ledger;
-use super::table::{Change, Key};
-use fivetran_lineage_clients::error::Result;
+use super::store::Stored;
+use super::table::Write;
+
+/// Edges by their identity, each with the column mappings on record.
+pub type HeldEdges = BTreeMap<Digest, Vec<ColumnEdge>>;
 
 #[derive(Default)]
 pub struct Scopes(BTreeSet<Digest>);
@@ -30,6 +34,11 @@ impl Scopes {
         )
     }
 
+    pub fn of_records<'a>(records: impl IntoIterator<Item = &'a EdgeRecord>) -> Self {
+        let live = records.into_iter().filter(|record| !record.is_removed());
+        Self::of(live.map(|record| &record.edge))
+    }
+
     pub fn without(&self, other: &Self) -> Self {
         Self(&self.0 - &other.0)
     }
@@ -41,39 +50,30 @@ impl Scopes {
     fn partitions(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|scope| format!("holders#{scope}"))
     }
+
+    pub(super) fn listing(&self, owner: &str) -> impl Iterator<Item = Result<Write>> {
+        self.partitions()
+            .map(move |partition| Write::put((&partition, owner), &()))
+    }
+
+    pub(super) fn unlisting(&self, owner: &str) -> impl Iterator<Item = Write> {
+        self.partitions()
+            .map(move |partition| Write::delete((&partition, owner)))
+    }
 }
 
 impl Ledger {
-    pub async fn list_holder(&self, owner: &str, scopes: &Scopes) -> Result<()> {
-        let puts = scopes
-            .partitions()
-            .map(|partition| Change::put(Key::new(partition, owner), &()));
-        self.table.write(puts.collect::<Result<_>>()?).await
-    }
-
-    pub async fn unlist_holder(&self, owner: &str, scopes: &Scopes) -> Result<()> {
-        let deletes = scopes
-            .partitions()
-            .map(|partition| Change::Delete(Key::new(partition, owner)));
-        self.table.write(deletes.collect()).await
-    }
-
-    /// Returns the edges that the owners in these scopes hold and are not removing, by their identity, each with the
-    /// column mappings on record. The owner `except` is left out.
-    pub async fn held_edges(
-        &self,
-        scopes: &Scopes,
-        except: Option<&str>,
-    ) -> Result<BTreeMap<Digest, Vec<ColumnEdge>>> {
+    /// Returns the edges that the owners in these scopes hold and are not removing. The owner `except` is left out.
+    pub(super) async fn held_edges(&self, scopes: &Scopes, except: &str) -> Result<HeldEdges> {
         let mut owners = BTreeSet::new();
         for partition in scopes.partitions() {
-            let add = |owner, _: IgnoredAny| {
+            let add = |owner, _: Stored<IgnoredAny>| {
                 owners.insert(owner);
             };
             self.table.query(&partition, add).await?;
         }
-        let mut held = BTreeMap::<_, Vec<_>>::new();
-        for owner in owners.iter().filter(|owner| Some(owner.as_str()) != except) {
+        let mut held = HeldEdges::new();
+        for owner in owners.iter().filter(|owner| *owner != except) {
             let records = self.records(owner).await?;
             for record in records.values().filter(|record| record.holds_edge()) {
                 held.entry(record.edge.identity())

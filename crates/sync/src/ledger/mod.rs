@@ -1,45 +1,49 @@
 //! The ledger, which records the edges that are ours. Its rules are in the core crate; this module stores them.
 //!
-//! | Module | Items |
-//! |---|---|
-//! | `account` | The one Snowflake account that the ledger serves |
-//! | `lease` | Each owner's state, with the lease of the run that is writing it |
-//! | here | Each owner's edge records |
-//! | `total` | What all owners use of the budgets |
-//! | `holders` | Which owners may hold the same edge |
+//! The DynamoDB table has the string keys `pk` and `sk`. Every item has a `format` number and a JSON `body`, and one that
+//! is written conditionally has a `revision`.
+//!
+//! | `pk` | `sk` | `body` |
+//! |---|---|---|
+//! | `ledger` | `account` | The Snowflake account that the ledger serves, and the rules in force |
+//! | `ledger` | `total` | What all owners use of the budgets |
+//! | `heads` | An owner | Its state, and the lease of the run that is writing it |
+//! | `edges#OWNER` | An edge's key | Its record |
+//! | `holders#SCOPE` | An owner with edges in that scope | `null` |
 
 mod account;
 mod clock;
+mod dynamodb;
 mod holders;
 mod lease;
+mod migrate;
+mod store;
 mod table;
-mod total;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
-
-use fivetran_lineage_core::{Account, ConnectionState, Digest, EdgeRecord, EdgeRecords};
-pub use holders::Scopes;
-use jiff::Timestamp;
-pub use lease::{Lease, Unleased};
-use lease::{STATES, StoredState};
-use table::{Change, Key, Table};
-use tokio::sync::Mutex;
+use std::collections::BTreeMap;
 
 use fivetran_lineage_clients::aws::Aws;
 use fivetran_lineage_clients::config::Settings;
 use fivetran_lineage_clients::error::Result;
-use fivetran_lineage_clients::http::RetryPolicy;
+use fivetran_lineage_core::{ConnectionState, EdgeRecord, EdgeRecords};
+pub(crate) use holders::{HeldEdges, Scopes};
+pub(crate) use lease::Lease;
+use store::Head;
+pub(crate) use store::{Changes, Memory, Store};
+pub(crate) use table::MAX_WRITES;
+use table::Table;
+use tokio::sync::Mutex;
+
+/// All heads share one partition, so that one query lists the owners.
+const HEADS: &str = "heads";
 
 pub struct Ledger {
     table: Table,
     account: String,
-    /// This is set once the process has written the binding, or checked it in order to write.
+    /// It is read once for each piece of work, until [`Ledger::reset`].
     binding: RefCell<Option<account::Binding>>,
-    /// The runs of one process take turns at the total, so that they do not make each other's writes fail.
-    total_lock: Mutex<()>,
-    /// These entries of the total are no longer needed, and go at its next write from this process.
-    spent_entries: RefCell<BTreeSet<String>>,
+    turn: Mutex<()>,
 }
 
 impl Ledger {
@@ -48,66 +52,43 @@ impl Ledger {
         let Some(table) = &settings.ledger_table else {
             return Ok(None);
         };
-        let ledger = Self::new(aws, table, settings.account()?, settings.retry_policy);
-        Ok(Some(ledger.await))
-    }
-
-    pub async fn new(aws: &Aws, table: &str, account: &Account, retry_policy: RetryPolicy) -> Self {
-        Self {
-            table: Table::new(aws, table, retry_policy).await,
-            account: account.to_string(),
+        Ok(Some(Self {
+            account: settings.account()?.to_string(),
+            table: Table::new(aws, table, settings.retry_policy).await,
             binding: RefCell::default(),
-            total_lock: Mutex::default(),
-            spent_entries: RefCell::default(),
-        }
-    }
-
-    /// Corrects a reading of the local clock, taken just before the last request, by AWS's time.
-    pub fn aws_time(&self, local: Timestamp) -> Timestamp {
-        self.table.clock.correct(local)
+            turn: Mutex::default(),
+        }))
     }
 
     /// Reads the state of every connection and app, by its key.
     pub async fn states(&self) -> Result<BTreeMap<String, ConnectionState>> {
-        let stored = self.stored_states().await?;
-        Ok(stored
-            .into_iter()
-            .map(|(owner, stored)| (owner, stored.state))
-            .collect())
-    }
-
-    async fn stored_states(&self) -> Result<Vec<(String, StoredState)>> {
-        let mut states = Vec::new();
-        self.table
-            .query(STATES, |owner, stored| states.push((owner, stored)))
-            .await?;
+        let mut states = self.all_states().await?;
+        states.retain(|_, state| !state.is_retired);
         Ok(states)
     }
 
+    /// Includes the retired owners, whose DELETEs are still to be repeated.
+    pub async fn all_states(&self) -> Result<BTreeMap<String, ConnectionState>> {
+        let heads = self.heads().await?.into_iter();
+        Ok(heads.map(|(owner, head)| (owner, head.state)).collect())
+    }
+
+    async fn heads(&self) -> Result<Vec<(String, Head)>> {
+        let mut heads = Vec::new();
+        self.table
+            .query(HEADS, |owner, head| heads.push((owner, head.value)))
+            .await?;
+        Ok(heads)
+    }
+
+    /// Includes the records of removed edges.
     pub async fn records(&self, owner: &str) -> Result<EdgeRecords> {
         let mut records = EdgeRecords::new();
-        let add = |_, record: EdgeRecord| {
-            records.insert(record.edge.key(), record);
+        let add = |_, record: store::Stored<EdgeRecord>| {
+            records.insert(record.value.edge.key(), record.value);
         };
         self.table.query(&edges_of(owner), add).await?;
         Ok(records)
-    }
-
-    /// Only a lease calls this, so that an owner has one writer.
-    async fn write_records(
-        &self,
-        owner: &str,
-        stored: &[EdgeRecord],
-        forgotten: &[Digest],
-    ) -> Result<()> {
-        let key = |edge: Digest| Key::new(edges_of(owner), edge.to_string());
-        let puts = stored
-            .iter()
-            .map(|record| Change::put(key(record.edge.key()), record));
-        let deletes = forgotten.iter().map(|edge| Ok(Change::Delete(key(*edge))));
-        self.table
-            .write(puts.chain(deletes).collect::<Result<_>>()?)
-            .await
     }
 }
 

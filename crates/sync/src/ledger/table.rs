@@ -3,25 +3,30 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use aws_sdk_dynamodb::error::ProvideErrorMetadata;
-use aws_sdk_dynamodb::types::{AttributeValue, DeleteRequest, PutRequest, WriteRequest};
-use futures_util::{StreamExt, stream};
+use aws_sdk_dynamodb::error::{BuildError, ProvideErrorMetadata};
+use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
+use aws_sdk_dynamodb::types::{AttributeValue, ConditionCheck, Delete, Put, TransactWriteItem};
+use fivetran_lineage_clients::aws::{Aws, sdk_error};
+use fivetran_lineage_clients::error::{Error, ErrorKind, Result};
+use fivetran_lineage_clients::http::RetryPolicy;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::clock::AwsClock;
-use fivetran_lineage_clients::aws::{Aws, sdk_error};
-use fivetran_lineage_clients::error::{Error, ErrorKind, Result};
-use fivetran_lineage_clients::http::RetryPolicy;
+use super::migrate::{EARLIER_FORMAT, upgraded};
+use super::store::Stored;
 
-const FORMAT: u32 = 1;
-const MAX_BATCH: usize = 25;
-/// A connection's items share a partition, which takes 1,000 writes a second.
-const BATCH_CONCURRENCY: usize = 4;
-/// A batch fails after this many attempts in which DynamoDB takes none of its items.
-const MAX_IDLE_ATTEMPTS: u32 = 8;
+const FORMAT: u32 = 2;
+/// A transaction has 100 items at most, and one of them is the fence.
+pub const MAX_WRITES: usize = 99;
+/// A transaction ends at 4 MB, and its last item may have 400 KB.
+const FULL_TRANSACTION_BYTES: usize = 3_000_000;
+/// The SDK does not repeat a transaction that was throttled, or that met another.
+const MAX_ATTEMPTS: u32 = 10;
 
 type Attributes = HashMap<String, AttributeValue>;
+/// The partition and the sort key.
+pub type Key<'a> = (&'a str, &'a str);
 
 pub struct Table {
     client: aws_sdk_dynamodb::Client,
@@ -30,66 +35,87 @@ pub struct Table {
     first_pause: Duration,
 }
 
-pub struct Key {
-    pub partition: String,
-    pub sort: String,
+#[derive(Clone)]
+pub struct Write {
+    action: Action,
+    /// For a delete or a check, it has only the keys.
+    item: Attributes,
+    condition: Option<String>,
+    values: Option<Attributes>,
 }
 
-pub struct Found<T> {
-    pub value: T,
-    pub revision: String,
+#[derive(Clone, Copy, PartialEq)]
+enum Action {
+    Put,
+    Delete,
+    Check,
 }
 
-pub enum Change {
-    Put(Attributes),
-    Delete(Key),
-}
-
-impl Change {
+impl Write {
     pub fn put(key: Key, value: &impl Serialize) -> Result<Self> {
-        key.item(value).map(Self::Put)
+        let body = serde_json::to_string(value).map_err(unwritable)?;
+        let mut write = Self::new(Action::Put, key);
+        write.item.extend([
+            ("format".into(), AttributeValue::N(FORMAT.to_string())),
+            ("body".into(), AttributeValue::S(body)),
+        ]);
+        Ok(write)
     }
 
-    fn into_request(self) -> Result<WriteRequest> {
-        let request = WriteRequest::builder();
-        let request = match self {
-            Self::Put(item) => PutRequest::builder()
-                .set_item(Some(item))
-                .build()
-                .map(|put| request.put_request(put)),
-            Self::Delete(key) => DeleteRequest::builder()
-                .set_key(Some(key.attributes()))
-                .build()
-                .map(|delete| request.delete_request(delete)),
-        };
-        request.map(|request| request.build()).map_err(unwritable)
+    pub fn delete(key: Key) -> Self {
+        Self::new(Action::Delete, key)
     }
-}
 
-impl Key {
-    pub fn new(partition: impl Into<String>, sort: impl Into<String>) -> Self {
+    pub fn check(key: Key) -> Self {
+        Self::new(Action::Check, key)
+    }
+
+    fn new(action: Action, key: Key) -> Self {
         Self {
-            partition: partition.into(),
-            sort: sort.into(),
+            action,
+            item: attributes(key),
+            condition: None,
+            values: None,
         }
     }
 
-    fn attributes(&self) -> Attributes {
-        [
-            ("pk".into(), text(&self.partition)),
-            ("sk".into(), text(&self.sort)),
-        ]
-        .into()
+    /// Demands the `old` revision, or no item if that is empty. Finding the `new` one also counts, since the SDK repeats
+    /// a write whose response was lost.
+    pub fn over(mut self, old: &str, new: &str) -> Self {
+        let mut values = Attributes::from([(":new".into(), text(new))]);
+        let is_old = if old.is_empty() {
+            "attribute_not_exists(pk)"
+        } else {
+            values.insert(":old".into(), text(old));
+            "revision = :old"
+        };
+        if self.action == Action::Put {
+            self.item.insert("revision".into(), text(new));
+        }
+        self.condition = Some(format!("{is_old} OR revision = :new"));
+        self.values = Some(values);
+        self
     }
 
-    fn item(&self, value: &impl Serialize) -> Result<Attributes> {
-        let mut item = self.attributes();
-        item.insert("format".into(), AttributeValue::N(FORMAT.to_string()));
-        item.insert(
-            "body".into(),
-            AttributeValue::S(serde_json::to_string(value).map_err(unwritable)?),
-        );
-        Ok(item)
+    fn in_transaction(self, table: &str) -> std::result::Result<TransactWriteItem, BuildError> {
+        // The SDK's three builders have these methods in common, and no trait.
+        macro_rules! built {
+            ($builder:expr) => {
+                ($builder.table_name(table))
+                    .set_condition_expression(self.condition)
+                    .set_expression_attribute_values(self.values)
+                    .build()?
+            };
+        }
+        let (builder, item) = (TransactWriteItem::builder(), Some(self.item));
+        let builder = match self.action {
+            Action::Put => builder.put(built!(Put::builder().set_item(item))),
+            Action::Delete => builder.delete(built!(Delete::builder().set_key(item))),
+            Action::Check => {
+                builder.condition_check(built!(ConditionCheck::builder().set_key(item)))
+            }
+        };
+        Ok(builder.build())
     }
 }
 
@@ -106,31 +132,26 @@ impl Table {
         }
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, key: Key) -> Result<Option<Found<T>>> {
+    /// Gives the default for an item that is not there.
+    pub async fn get<T: DeserializeOwned + Default>(&self, key: Key<'_>) -> Result<Stored<T>> {
         let request = self
             .client
             .get_item()
             .table_name(&self.name)
-            .set_key(Some(key.attributes()))
+            .set_key(Some(attributes(key)))
             .consistent_read(true);
         let response = request
             .send()
             .await
             .map_err(|error| sdk_error(&self.doing("read"), error))?;
-        let found = |item| {
-            Ok(Found {
-                value: self.decode(&item)?,
-                revision: text_of(&item, "revision").to_owned(),
-            })
-        };
-        response.item.map(found).transpose()
+        (response.item).map_or_else(|| Ok(Stored::default()), |item| self.decode(&item))
     }
 
     /// Hands `each` the items of a partition with their sort keys, a page at a time.
     pub async fn query<T: DeserializeOwned>(
         &self,
         partition: &str,
-        mut each: impl FnMut(String, T),
+        mut each: impl FnMut(String, Stored<T>),
     ) -> Result<()> {
         let mut start = None;
         loop {
@@ -156,107 +177,101 @@ impl Table {
         }
     }
 
-    /// Writes only over the revision given, or over nothing, and returns `false` if something else is there. Finding
-    /// the new revision also counts, since the SDK repeats a write whose response was lost.
-    pub async fn put_if(
+    /// Makes the writes in order, in as few transactions as they fit, each with the `check`. It stops at one that fails.
+    pub async fn write_all(
         &self,
-        key: Key,
-        value: &impl Serialize,
-        over: Option<&str>,
-        revision: &str,
+        check: Option<Write>,
+        writes: impl Iterator<Item = Result<Write>>,
     ) -> Result<bool> {
-        let mut item = key.item(value)?;
-        item.insert("revision".into(), text(revision));
-        let request = self
-            .client
-            .put_item()
-            .table_name(&self.name)
-            .set_item(Some(item))
-            .expression_attribute_names("#revision", "revision")
-            .expression_attribute_values(":new", text(revision));
-        let request = match over {
-            Some(old) => request
-                .condition_expression("#revision = :old OR #revision = :new")
-                .expression_attribute_values(":old", text(old)),
-            None => request.condition_expression("attribute_not_exists(pk) OR #revision = :new"),
-        };
-        self.was_written(request.send().await)
-    }
-
-    /// Does nothing if the item has gone or changed.
-    pub async fn delete_if(&self, key: Key, revision: &str) -> Result<()> {
-        let request = self
-            .client
-            .delete_item()
-            .table_name(&self.name)
-            .set_key(Some(key.attributes()))
-            .condition_expression("#revision = :old")
-            .expression_attribute_names("#revision", "revision")
-            .expression_attribute_values(":old", text(revision));
-        self.was_written(request.send().await).map(drop)
-    }
-
-    fn was_written<T, E>(&self, result: std::result::Result<T, E>) -> Result<bool>
-    where
-        E: std::error::Error + ProvideErrorMetadata + Send + Sync + 'static,
-    {
-        let Err(error) = result else { return Ok(true) };
-        match error.code() {
-            Some("ConditionalCheckFailedException") => Ok(false),
-            _ => Err(sdk_error(&self.doing("write"), error)),
-        }
-    }
-
-    pub async fn write(&self, changes: Vec<Change>) -> Result<()> {
-        let batches = stream::iter(changes)
-            .map(Change::into_request)
-            .chunks(MAX_BATCH);
-        let written = batches.map(|batch| async {
-            self.write_batch(batch.into_iter().collect::<Result<_>>()?)
-                .await
-        });
-        // Every batch is awaited even after a failure, since one left in flight could land after a later write.
-        let outcomes: Vec<Result<()>> = written.buffer_unordered(BATCH_CONCURRENCY).collect().await;
-        outcomes.into_iter().collect()
-    }
-
-    async fn write_batch(&self, mut requests: Vec<WriteRequest>) -> Result<()> {
-        let mut idle_attempts = 0;
-        while idle_attempts < MAX_IDLE_ATTEMPTS {
-            let offered = requests.len();
-            let request = self
-                .client
-                .batch_write_item()
-                .request_items(&self.name, requests);
-            let response = request
-                .send()
-                .await
-                .map_err(|error| sdk_error(&self.doing("write"), error))?;
-            // Under throttling, DynamoDB answers 200 and hands part of the batch back.
-            requests = response
-                .unprocessed_items
-                .into_iter()
-                .flat_map(HashMap::into_values)
-                .flatten()
-                .collect();
-            if requests.is_empty() {
-                return Ok(());
+        let mut writes = writes.peekable();
+        while writes.peek().is_some() {
+            let mut transaction = Vec::from_iter(check.clone());
+            let mut bytes = 0;
+            for write in writes.by_ref().take(MAX_WRITES) {
+                let write = write?;
+                bytes += text_of(&write.item, "body").len();
+                transaction.push(write);
+                if bytes > FULL_TRANSACTION_BYTES {
+                    break;
+                }
             }
-            idle_attempts += u32::from(requests.len() >= offered);
-            self.back_off(idle_attempts).await;
+            if !self.transact(&transaction).await? {
+                return Ok(false);
+            }
         }
-        Err(ErrorKind::Transient.error(format!(
-            "cannot {}: DynamoDB keeps throttling",
-            self.doing("write")
-        )))
+        Ok(true)
     }
 
-    pub async fn back_off(&self, attempts: u32) {
-        let longest = self.first_pause * 2_u32.pow(attempts.min(4));
-        tokio::time::sleep(longest.mul_f64(fastrand::f64())).await;
+    /// Makes all of the writes, or returns `false` if one's condition does not hold.
+    pub async fn transact(&self, writes: &[Write]) -> Result<bool> {
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let Some((codes, error)) = self.refusal(writes).await? else {
+                return Ok(true);
+            };
+            let has_code = |parts: &[&str]| parts.iter().any(|part| codes.contains(part));
+            let is_passing = has_code(&[
+                "Conflict",
+                "InProgress",
+                "ThrottlingError",
+                "ThroughputExceeded",
+            ]);
+            let has_lost = has_code(&["ConditionalCheckFailed"]);
+            if !has_lost && (!is_passing || attempts == MAX_ATTEMPTS) {
+                return Err(error);
+            }
+            // The loser of a race pauses too, so that it does not meet the same rival again.
+            let longest = self.first_pause * 2_u32.pow((attempts - 1).min(4));
+            tokio::time::sleep(longest.mul_f64(fastrand::f64())).await;
+            if has_lost {
+                return Ok(false);
+            }
+        }
     }
 
-    fn decode<T: DeserializeOwned>(&self, item: &Attributes) -> Result<T> {
+    /// Sends the writes once. A refusal comes with its codes, and a cancelled transaction has one for each item.
+    async fn refusal(&self, writes: &[Write]) -> Result<Option<(String, Error)>> {
+        let doing = self.doing("write");
+        // A transaction costs twice as much.
+        if let [write] = writes
+            && write.action == Action::Put
+        {
+            let request = (self.client.put_item().table_name(&self.name))
+                .set_item(Some(write.item.clone()))
+                .set_condition_expression(write.condition.clone())
+                .set_expression_attribute_values(write.values.clone());
+            let error = request.send().await.err();
+            return Ok(error.map(|error| {
+                (
+                    error.code().unwrap_or_default().to_owned(),
+                    sdk_error(&doing, error),
+                )
+            }));
+        }
+        let items = writes
+            .iter()
+            .map(|write| write.clone().in_transaction(&self.name));
+        let items = items
+            .collect::<std::result::Result<_, _>>()
+            .map_err(unwritable)?;
+        let request = self
+            .client
+            .transact_write_items()
+            .set_transact_items(Some(items));
+        Ok(request.send().await.err().map(|error| {
+            let codes = match error.as_service_error() {
+                Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) => {
+                    let reasons = cancelled.cancellation_reasons().iter();
+                    reasons.filter_map(|reason| reason.code()).collect()
+                }
+                _ => error.code().unwrap_or_default().to_owned(),
+            };
+            (codes, sdk_error(&doing, error))
+        }))
+    }
+
+    fn decode<T: DeserializeOwned>(&self, item: &Attributes) -> Result<Stored<T>> {
         let refusal = |cause: String| {
             let partition = text_of(item, "pk");
             let sort = text_of(item, "sk");
@@ -265,27 +280,33 @@ impl Table {
                 self.name
             ))
         };
-        match item
-            .get("format")
-            .and_then(|format| format.as_n().ok()?.parse().ok())
-        {
-            Some(FORMAT) => serde_json::from_str(text_of(item, "body")).map_err(|error| {
-                refusal(format!(
-                    "is damaged ({error}); restore the table from point-in-time recovery"
-                ))
-                .caused_by(error)
-            }),
-            Some(other) => Err(refusal(format!(
-                "has format {other}, and this release reads up to {FORMAT}; upgrade to the release that wrote it"
-            ))),
-            None => Err(refusal(
-                "has no format version; LEDGER_TABLE must name a table that nothing else writes"
-                    .into(),
-            )),
-        }
+        let (partition, body) = (text_of(item, "pk"), text_of(item, "body"));
+        let format = (item.get("format")).and_then(|format| format.as_n().ok()?.parse().ok());
+        let value = match format {
+            Some(FORMAT) => serde_json::from_str(body),
+            Some(EARLIER_FORMAT) => upgraded(partition, body).and_then(serde_json::from_value),
+            Some(other) => {
+                return Err(refusal(format!(
+                    "has format {other}, and this release reads up to {FORMAT}; upgrade to the release that wrote it"
+                )));
+            }
+            None => {
+                let remedy = "LEDGER_TABLE must name a table that nothing else writes";
+                return Err(refusal(format!("has no format version; {remedy}")));
+            }
+        };
+        let damaged = |error: serde_json::Error| {
+            let remedy = "restore the table from point-in-time recovery";
+            refusal(format!("is damaged ({error}); {remedy}"))
+        };
+        Ok(Stored {
+            value: value.map_err(damaged)?,
+            revision: text_of(item, "revision").to_owned(),
+            is_outdated: format != Some(FORMAT),
+        })
     }
 
-    pub fn doing(&self, verb: &str) -> String {
+    fn doing(&self, verb: &str) -> String {
         format!("{verb} the ledger {} (LEDGER_TABLE)", self.name)
     }
 }
@@ -299,6 +320,10 @@ pub fn new_revision() -> String {
     )
 }
 
+fn attributes((partition, sort): Key) -> Attributes {
+    [("pk".into(), text(partition)), ("sk".into(), text(sort))].into()
+}
+
 fn text(value: &str) -> AttributeValue {
     AttributeValue::S(value.to_owned())
 }
@@ -309,8 +334,6 @@ fn text_of<'a>(item: &'a Attributes, name: &str) -> &'a str {
         .map_or("", String::as_str)
 }
 
-fn unwritable(error: impl std::error::Error + Send + Sync + 'static) -> Error {
-    ErrorKind::Config
-        .error(format!("cannot build a ledger item: {error}"))
-        .caused_by(error)
+fn unwritable(error: impl std::error::Error) -> Error {
+    ErrorKind::Config.error(format!("cannot build a ledger item: {error}"))
 }

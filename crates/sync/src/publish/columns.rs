@@ -5,7 +5,7 @@ use fivetran_lineage_core::fivetran::ColumnList;
 use fivetran_lineage_core::plan::{ColumnRequest, Diff};
 
 use super::Job;
-use super::ledger_session::LedgerSession;
+use super::session::LedgerSession;
 use fivetran_lineage_clients::error::{Error, Result};
 use fivetran_lineage_clients::fivetran::{ColumnSink, Fivetran};
 

@@ -12,7 +12,7 @@ pub struct Job {
     pub owner: Owner,
     pub lineage: Lineage,
     pub origin: Origin,
-    /// This gives the events their time and their run ids.
+    /// The events get their time and their run ids from it.
     pub trigger: Trigger,
     /// It is `None` if no webhook caused the job.
     pub webhook: Option<WebhookKind>,
@@ -20,10 +20,10 @@ pub struct Job {
     /// The lease is taken in this name. A message that is delivered again has the same one.
     pub lease_holder: String,
     pub policy: Policy,
-    /// This is the only reading of the local clock that decisions depend on. The ledger corrects it by AWS's time.
+    /// Decisions depend on this one reading of the local clock, which the ledger corrects by AWS's time.
     pub now: Timestamp,
     pub deadline: Deadline,
-    /// This is called after each edge that has been dealt with.
+    /// It is called after each edge that has been dealt with.
     pub on_progress: Box<dyn Fn()>,
 }
 
@@ -41,8 +41,10 @@ pub enum Lineage {
 pub enum Origin {
     /// The worker took the job from the queue, so it can come back later.
     Queue { sent_at: Timestamp },
-    /// A person or a webhook is waiting for the outcome.
+    /// A webhook is waiting for the outcome, or it is a preview.
     Direct,
+    /// A person is, who can wait for another run's lease, and wants every refused table tried now.
+    Command,
 }
 
 /// Where an unfinished run goes on. It travels in queue messages.

@@ -3,10 +3,10 @@
 //! The webhook, the worker and the command all come through [`Publisher::publish`].
 
 mod apply;
-mod budget;
 mod columns;
 mod job;
-mod ledger_session;
+mod line;
+mod look;
 mod preview;
 mod read;
 mod recorder;
@@ -14,107 +14,47 @@ mod remove;
 mod report;
 mod run;
 mod send;
+mod session;
 mod tasks;
 mod waves;
 
-use budget::SharedBudget;
-use fivetran_lineage_core::plan::{Diff, Plan};
-use fivetran_lineage_core::{DesiredLineage, Reason};
-pub use job::{Job, Lineage, Origin, Resume};
-use ledger_session::LedgerSession;
-pub use preview::Preview;
-pub use report::{Outcome, Report};
+use std::cell::RefCell;
+use std::rc::Rc;
 
-use crate::ledger::Ledger;
 use fivetran_lineage_clients::aws::Aws;
 use fivetran_lineage_clients::config::Settings;
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_clients::{Catalog, connect};
+use fivetran_lineage_core::Reason;
+pub use job::{Job, Lineage, Origin, Resume};
+use line::Line;
+pub use preview::{Preview, Previewer};
+pub use report::{Outcome, Report};
+use session::LedgerSession;
+
+use crate::ledger::{Ledger, Memory, Store};
 
 /// Jobs may run side by side. They share each vendor's limits and the budget, until [`Publisher::reset`].
 pub struct Publisher {
-    pub catalog: Catalog,
+    /// It has the rules that the settings bring. Runs go by [`Publisher::catalog_in_force`].
+    pub catalog: Rc<Catalog>,
     pub ledger: Option<Ledger>,
-    budget: SharedBudget,
+    with_recorded_rules: RefCell<Option<Rc<Catalog>>>,
+    memory: Memory,
+    line: Line,
+    aws: Aws,
 }
 
 impl Publisher {
-    /// Brings the owner's edges in Snowflake in line with Fivetran. A failure is part of the report.
-    pub async fn publish(&self, job: &Job) -> Report {
-        let mut report = Report::new(job.owner.key());
-        if matches!(job.lineage, Lineage::FromFivetran)
-            && !self.catalog.settings.serves(job.owner.key())
-        {
-            report.skips.push(Reason::Excluded.of(&job.owner));
-            return report;
-        }
-        let under_lease = async {
-            self.catalog.check_vendors()?;
-            let Some(mut ledger) = LedgerSession::open(self, job).await? else {
-                return Ok(Outcome::AlreadyDone);
-            };
-            let outcome = self.read_plan_apply(job, &mut ledger, &mut report).await;
-            ledger
-                .close(outcome.unwrap_or_else(Outcome::Failed), &mut report)
-                .await
-        };
-        report.outcome = job
-            .deadline
-            .bound(under_lease)
-            .await
-            .unwrap_or_else(Outcome::Failed);
-        report
-    }
-
-    async fn read_plan_apply(
-        &self,
-        job: &Job,
-        ledger: &mut LedgerSession<'_>,
-        report: &mut Report,
-    ) -> Result<Outcome> {
-        let desired = read::desired_lineage(self, job, ledger).await?;
-        report.note_read(&desired);
-        if let Some(summary) = ledger.summary_that_holds(&desired) {
-            report.note_summary(summary);
-            return Ok(Outcome::Done);
-        }
-        ledger.read_records(&desired).await?;
-
-        let plan = self.plan(job, &desired, ledger).await?;
-
-        let outcome =
-            apply::execute(&self.catalog.snowflake, job, &desired, plan, ledger, report).await?;
-        if outcome == Outcome::Done {
-            ledger.summarise(&desired);
-        }
-        Ok(outcome)
-    }
-
-    async fn plan(
-        &self,
-        job: &Job,
-        desired: &DesiredLineage,
-        ledger: &mut LedgerSession<'_>,
-    ) -> Result<Plan> {
-        let mut diff = Diff::new(desired, ledger.plan_inputs());
-        columns::read(&self.catalog.fivetran, job, &mut diff, ledger).await?;
-        let granted = ledger.claim_budget(&diff).await?;
-        Ok(diff.plan(&ledger.records, granted))
-    }
-
-    /// A warm Lambda calls this before each piece of work, so that an earlier one's failures do not count against it.
-    pub fn reset(&self) {
-        self.catalog.fivetran.reset();
-        self.catalog.snowflake.reset();
-        self.budget.reset();
-    }
-
     /// Makes no request, since credentials are fetched when a vendor is first asked.
     pub async fn new(settings: Settings, aws: &Aws) -> Result<Self> {
         Ok(Self {
             ledger: Ledger::open(&settings, aws).await?,
-            catalog: Catalog::new(settings, aws).await?,
-            budget: SharedBudget::default(),
+            catalog: Rc::new(Catalog::new(settings, aws).await?),
+            with_recorded_rules: RefCell::default(),
+            memory: Memory::default(),
+            line: Line::default(),
+            aws: aws.clone(),
         })
     }
 
@@ -123,5 +63,116 @@ impl Publisher {
         settings.account()?;
         connect::check_credentials(&settings)?;
         Self::new(settings, aws).await
+    }
+
+    /// A warm Lambda calls this before each piece of work, so that an earlier one's failures do not count against it.
+    pub fn reset(&self) {
+        for catalog in self
+            .with_recorded_rules
+            .borrow()
+            .iter()
+            .chain([&self.catalog])
+        {
+            catalog.fivetran.reset();
+            catalog.snowflake.reset();
+        }
+        self.ledger.iter().for_each(Ledger::reset);
+        self.memory.usage.take();
+    }
+
+    /// Puts the settings' rules on record or, if they have none, gives a catalog with the rules on record.
+    pub async fn catalog_in_force(&self) -> Result<Rc<Catalog>> {
+        let own = &self.catalog.settings.rules;
+        let recorded = match &self.ledger {
+            Some(ledger) => ledger.bind(Some(own)).await?.rules_in_place_of(own)?,
+            None => None,
+        };
+        let Some(rules) = recorded else {
+            return Ok(self.catalog.clone());
+        };
+        let known = self.with_recorded_rules.borrow().clone();
+        if let Some(known) = known.filter(|known| known.settings.rules.text == rules.text) {
+            return Ok(known);
+        }
+        tracing::warn!(
+            "LINEAGE_RULES has no rule, so the rules on record in the ledger stay in force"
+        );
+        let mut settings = self.catalog.settings.clone();
+        settings.rules = rules;
+        let catalog = Rc::new(Catalog::new(settings, &self.aws).await?);
+        self.with_recorded_rules.replace(Some(catalog.clone()));
+        Ok(catalog)
+    }
+
+    /// Brings the owner's edges in Snowflake in line with Fivetran. A failure is part of the report.
+    pub async fn publish(&self, job: &Job) -> Report {
+        let mut report = Report::new(job.owner.key());
+        let reads_fivetran = matches!(job.lineage, Lineage::FromFivetran);
+        if reads_fivetran && !self.catalog.settings.serves(job.owner.key()) {
+            report.skips.push(Reason::Excluded.of(&job.owner));
+            return report;
+        }
+        let turn = self.line.join();
+        let under_lease = async {
+            let catalog = match reads_fivetran {
+                true => self.catalog_in_force().await?,
+                false => self.catalog.clone(),
+            };
+            catalog.check_vendors()?;
+            let store: &dyn Store = match &self.ledger {
+                Some(ledger) => ledger.bind(None).await.map(|_| ledger)?,
+                None => &self.memory,
+            };
+            let Some(mut session) = LedgerSession::open(store, turn, job).await? else {
+                return Ok(Outcome::AlreadyDone);
+            };
+            let outcome = self.run(&catalog, job, &mut session, &mut report).await;
+            let outcome = outcome.unwrap_or_else(Outcome::from);
+            session.close(outcome, &mut report).await
+        };
+        let outcome = job.deadline.bound(under_lease).await;
+        report.outcome = outcome.unwrap_or_else(Outcome::from);
+        report
+    }
+
+    async fn run(
+        &self,
+        catalog: &Catalog,
+        job: &Job,
+        session: &mut LedgerSession<'_>,
+        report: &mut Report,
+    ) -> Result<Outcome> {
+        let desired = read::desired_lineage(catalog, self.ledger.as_ref(), job, session).await?;
+        report.name.clone_from(&desired.name);
+        report.skips.extend_from_slice(&desired.skips);
+        if let Some(summary) = session.summary_that_holds(&desired) {
+            report.unchanged = summary.unchanged;
+            report.skips.extend_from_slice(&summary.skips);
+            return Ok(Outcome::Done);
+        }
+        session.read_records(&desired).await?;
+
+        let snowflake = catalog.snowflake.shared_session(&job.deadline);
+        if matches!(job.lineage, Lineage::Withdrawn(_))
+            && !job.policy.forget_unconfirmed
+            && job.resume.is_none()
+        {
+            let unconfirmed = look::out_of_sight(&snowflake, &session.records).await?;
+            if !unconfirmed.is_empty() {
+                report.skips.extend(unconfirmed);
+                return Ok(Outcome::Done);
+            }
+        }
+        if session.is_sweep_due(&desired) {
+            look::record_strays(&catalog.snowflake, job, &desired, session).await?;
+        }
+
+        let plan = session.plan(&catalog.fivetran, &desired).await?;
+
+        let outcome = apply::execute(snowflake, job, &desired, plan, session, report).await?;
+        if outcome == Outcome::Done {
+            session.summarise(&desired);
+        }
+        Ok(outcome)
     }
 }

@@ -2,54 +2,77 @@
 
 use std::collections::BTreeMap;
 
-use fivetran_lineage_core::plan::Plan;
-use fivetran_lineage_core::{ConnectionState, DesiredLineage, EdgeRecords, Usage};
-
-use super::ledger_session::LedgerSession;
-use super::{Job, Publisher, read};
+use fivetran_lineage_clients::Catalog;
 use fivetran_lineage_clients::catalog::Purpose;
 use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_core::plan::{Plan, Policy};
+use fivetran_lineage_core::{ConnectionState, DesiredLineage, EdgeRecords, Usage};
+
+use super::line::Line;
+use super::session::LedgerSession;
+use super::{Job, read};
+use crate::ledger::{Ledger, Memory};
 
 pub struct Preview {
     pub desired: DesiredLineage,
-    /// These are the records as the ledger has them now.
+    /// The ledger has these records now.
     pub records: EdgeRecords,
     pub plan: Plan,
 }
 
-impl Publisher {
-    /// Reads every owner's state once, for all the previews that follow.
-    pub async fn begin_previews(&self) -> Result<BTreeMap<String, ConnectionState>> {
-        let Some(ledger) = &self.ledger else {
-            return Ok(BTreeMap::new());
-        };
-        ledger.check_account().await?;
-        let states = ledger.states().await?;
-        for (owner, state) in &states {
-            self.budget.set_usage(owner, state.usage);
+/// Reads all that a publisher would. What a run would write goes to a store in memory.
+pub struct Previewer {
+    pub catalog: Catalog,
+    pub ledger: Option<Ledger>,
+    pub states: BTreeMap<String, ConnectionState>,
+    memory: Memory,
+    line: Line,
+}
+
+impl Previewer {
+    /// Reads the rules on record and every owner's state once, for all the previews that follow.
+    pub async fn new(mut catalog: Catalog, ledger: Option<Ledger>) -> Result<Self> {
+        let mut states = BTreeMap::new();
+        if let Some(ledger) = &ledger {
+            ledger.apply_rules(&mut catalog.settings).await?;
+            states = ledger.all_states().await?;
         }
-        Ok(states)
+        let memory = Memory::default();
+        let usage = states
+            .iter()
+            .map(|(owner, state)| (owner.clone(), state.usage));
+        memory.usage.replace(usage.collect());
+        Ok(Self {
+            catalog,
+            ledger,
+            states,
+            memory,
+            line: Line::default(),
+        })
     }
 
-    /// Reads all that `publish` would, and writes nothing. Later previews have that much less of the budget.
-    pub async fn preview(
-        &self,
-        job: &Job,
-        states: &BTreeMap<String, ConnectionState>,
-    ) -> Result<Preview> {
-        let state = states.get(job.owner.key()).cloned().unwrap_or_default();
-        let mut ledger = LedgerSession::unleased(self, job, state);
+    /// Plans under `policy`, in place of the job's own. Later previews have that much less of the budget.
+    pub async fn preview(&self, job: &Job, policy: Policy) -> Result<Preview> {
+        let owner = job.owner.key();
+        let state = self.states.get(owner).cloned().unwrap_or_default();
+        let mut session =
+            LedgerSession::pretend(&self.memory, self.line.join(), job, policy, state).await?;
         let desired = read::read_once(&self.catalog, job, Purpose::Read)
             .await?
             .desired;
-        ledger.read_records(&desired).await?;
-        let mut plan = self.plan(job, &desired, &mut ledger).await?;
+        if let Some(ledger) = &self.ledger {
+            session.records = ledger.records(owner).await?;
+        }
+        let mut plan = session.plan(&self.catalog.fivetran, &desired).await?;
 
-        let records = ledger.records;
-        self.budget
-            .set_usage(job.owner.key(), Usage::of(&records) + plan.growth);
-        let unresolved = plan.unresolved.iter().filter_map(|key| records.get(key));
-        plan.skips.extend(unresolved.map(|record| record.refusal()));
+        let records = session.records;
+        let usage = Usage::of(&records) + plan.growth;
+        self.memory
+            .usage
+            .borrow_mut()
+            .insert(owner.to_owned(), usage);
+        let refusals: Vec<_> = plan.refusals(&records).collect();
+        plan.skips.extend(refusals);
         Ok(Preview {
             desired,
             records,

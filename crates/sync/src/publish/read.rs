@@ -5,39 +5,38 @@ use fivetran_lineage_clients::catalog::{ConnectionRead, Purpose};
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_core::{Completeness, DesiredLineage, WebhookKind};
 
-use super::ledger_session::LedgerSession;
-use super::{Job, Lineage, Origin, Publisher};
+use super::session::LedgerSession;
+use super::{Job, Lineage, Origin};
+use crate::ledger::Ledger;
 
 pub async fn desired_lineage(
-    Publisher {
-        catalog, ledger, ..
-    }: &Publisher,
+    catalog: &Catalog,
+    ledger: Option<&Ledger>,
     job: &Job,
     session: &LedgerSession<'_>,
 ) -> Result<DesiredLineage> {
     let purpose = match job.origin {
         Origin::Queue { .. } => Purpose::QueuedWrite,
-        Origin::Direct => Purpose::Write,
+        Origin::Direct | Origin::Command => Purpose::Write,
     };
-    if let Some(locator) = ledger.as_ref().and_then(|ledger| ledger.locator()) {
+    let Some(ledger) = ledger else {
+        return Ok(read_once(catalog, job, purpose).await?.desired);
+    };
+    if let Some(locator) = ledger.bind(None).await?.locator {
         catalog.set_locator(locator).await;
     }
     let read = read_once(catalog, job, purpose).await?;
-    if let (Some(ledger), Some(locator)) = (ledger, catalog.known_locator().await) {
-        ledger.remember_locator(&locator).await?;
+    if let Some(locator) = catalog.known_locator().await {
+        ledger.remember_locator(locator).await?;
     }
     // A cached destination is good enough to see that nothing has changed, but not to change the ledger's edges.
     if let Some((group, destination)) = read.destination
-        && session.is_leased()
         && session.summary_that_holds(&read.desired).is_none()
-        && catalog
-            .fivetran
-            .fresh_destination(&group, &job.deadline)
-            .await?
-            .found()
-            != Some(destination)
     {
-        return Ok(read_once(catalog, job, purpose).await?.desired);
+        let fresh = catalog.fivetran.fresh_destination(&group, &job.deadline);
+        if fresh.await?.found() != Some(destination) {
+            return Ok(read_once(catalog, job, purpose).await?.desired);
+        }
     }
     Ok(read.desired)
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::Duration;
 
-use fivetran_lineage_core::plan::Summary;
-use fivetran_lineage_core::{DesiredLineage, Reason, Skip, Usage};
+use fivetran_lineage_core::{Reason, Skip, Usage};
 use serde_json::{Value, json};
 
 use super::Resume;
@@ -33,7 +33,21 @@ pub enum Outcome {
     AlreadyDone,
     /// The deadline came. Progress was made, and is saved.
     Unfinished(Resume),
+    /// A vendor's limit or another run's lease puts the work off. That is no failure.
+    Waiting {
+        delay: Duration,
+        cause: Error,
+    },
     Failed(Error),
+}
+
+impl From<Error> for Outcome {
+    fn from(cause: Error) -> Self {
+        match cause.wait() {
+            Some(delay) => Self::Waiting { delay, cause },
+            None => Self::Failed(cause),
+        }
+    }
 }
 
 impl Outcome {
@@ -42,15 +56,15 @@ impl Outcome {
             Self::Done => "done",
             Self::AlreadyDone => "already_done",
             Self::Unfinished(_) => "unfinished",
+            Self::Waiting { .. } => "waiting",
             Self::Failed(_) => "failed",
         }
     }
 
     pub fn error(&self) -> Option<&Error> {
-        if let Self::Failed(error) = self {
-            Some(error)
-        } else {
-            None
+        match self {
+            Self::Failed(cause) | Self::Waiting { cause, .. } => Some(cause),
+            _ => None,
         }
     }
 }
@@ -77,16 +91,6 @@ impl Report {
         }
     }
 
-    pub(super) fn note_read(&mut self, desired: &DesiredLineage) {
-        self.name.clone_from(&desired.name);
-        self.skips.extend_from_slice(&desired.skips);
-    }
-
-    pub(super) fn note_summary(&mut self, summary: &Summary) {
-        self.unchanged = summary.unchanged;
-        self.skips.extend_from_slice(&summary.skips);
-    }
-
     /// Makes one report of a run and its continuation, which repeats some of its skips.
     pub fn followed_by(mut self, next: Self) -> Self {
         self.skips.extend(next.skips);
@@ -108,12 +112,23 @@ impl Report {
             .count()
     }
 
-    /// Gives counts only, so that its size does not grow with the tables.
-    pub fn summary(&self) -> Value {
-        let mut skipped: BTreeMap<Reason, usize> = BTreeMap::new();
+    /// Counts what has stopped following Fivetran because it could not be read or named.
+    pub fn unreadable(&self) -> usize {
+        use Reason::{InDoubt, NameTooLong, SourceHidden, Unreadable};
+        let reasons = [Unreadable, InDoubt, SourceHidden, NameTooLong];
+        reasons.map(|reason| self.count(reason)).iter().sum()
+    }
+
+    pub(super) fn skipped(&self) -> BTreeMap<Reason, usize> {
+        let mut skipped = BTreeMap::new();
         for skip in &self.skips {
             *skipped.entry(skip.reason).or_default() += 1;
         }
+        skipped
+    }
+
+    /// Gives counts only, so that its size does not grow with the tables.
+    pub fn summary(&self) -> Value {
         json!({
             "connection": self.owner,
             "name": self.name,
@@ -123,9 +138,9 @@ impl Report {
             "unchanged": self.unchanged,
             "unresolved": self.count(Reason::Unresolved),
             "waiting": self.count(Reason::Waiting),
-        "held": self.count(Reason::RemovalHeld),
+            "held": self.count(Reason::RemovalHeld),
             "column_edges": self.usage.columns,
-            "skipped": skipped,
+            "skipped": self.skipped(),
             "error": self.outcome.error().map(ToString::to_string),
         })
     }

@@ -2,177 +2,176 @@
 
 use std::cell::Cell;
 
-use fivetran_lineage_core::plan::{PlannedSend, Replacement};
-use fivetran_lineage_core::{DesiredLineage, EdgeRecord};
-
-use super::remove::{Removal, RemovalOutcome, Remover};
-use super::run::Run;
-use super::send::{Answered, send_edge};
 use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_clients::snowflake::{Posted, Presence};
+use fivetran_lineage_core::plan::{PlannedSend, Replacement};
+use fivetran_lineage_core::{Columns, DesiredEdge, DesiredLineage, EdgeRecord, EdgeState, Skip};
 
-#[derive(Default)]
-pub struct Task {
-    pub send: Option<PlannedSend>,
-    pub removals: Vec<Removal>,
+use super::remove::Remover;
+use super::run::{Run, is_interruption};
+use super::send::send_edge;
+
+pub enum Task {
+    Send(PlannedSend),
+    Remove(EdgeRecord),
+    Replace(Replacement),
 }
 
 /// What Snowflake made of a task. Whatever is missing here failed or was not tried, and stays as it was written ahead.
 #[derive(Default)]
 pub struct TaskResult {
-    pub answered: Option<Answered>,
-    pub removals: Vec<(EdgeRecord, RemovalOutcome)>,
-    /// These edges were to be replaced, and stay because their successor's table is unknown.
-    pub spared: Vec<EdgeRecord>,
+    /// Snowflake has answered this edge's POST.
+    pub answered: Option<EdgeRecord>,
+    /// The stale edges' records, whether the edges went or were spared.
+    pub stale: Vec<EdgeRecord>,
+    pub skips: Vec<Skip>,
 }
 
 impl Task {
-    pub fn send(send: PlannedSend) -> Self {
-        Self {
-            send: Some(send),
-            ..Self::default()
+    pub fn parts(&self) -> (Option<&PlannedSend>, &[EdgeRecord]) {
+        match self {
+            Self::Send(send) => (Some(send), &[]),
+            Self::Remove(record) => (None, std::slice::from_ref(record)),
+            Self::Replace(it) => (Some(&it.successor), &it.predecessors),
         }
     }
+}
 
-    pub fn remove(record: EdgeRecord) -> Self {
-        Self {
-            send: None,
-            removals: vec![Removal {
-                record,
-                shared: None,
-            }],
-        }
-    }
-
-    pub fn replace(
-        Replacement {
-            successor,
-            predecessors,
-            ..
-        }: Replacement,
-    ) -> Self {
-        let removals = predecessors.into_iter().map(|record| Removal {
-            record,
-            shared: None,
-        });
-        Self {
-            send: Some(successor),
-            removals: removals.collect(),
-        }
-    }
+/// Whether Snowflake's cap is why successors fail. No status code is known to mean that.
+#[derive(Clone, Copy, PartialEq)]
+enum Cap {
+    Unknown,
+    Reached,
+    RuledOut,
 }
 
 pub struct TaskRunner<'a> {
     pub run: &'a Run<'a>,
+    pub remover: Remover<'a>,
     desired: &'a DesiredLineage,
-    remover: Remover<'a>,
-    /// A successor got in only after its predecessor had gone, so the account seems to be at Snowflake's cap.
-    is_account_full: Cell<bool>,
+    cap: Cell<Cap>,
 }
 
 impl<'a> TaskRunner<'a> {
-    pub fn new(
-        run: &'a Run<'a>,
-        desired: &'a DesiredLineage,
-        probe_edges: Vec<EdgeRecord>,
-    ) -> Self {
+    pub fn new(run: &'a Run<'a>, desired: &'a DesiredLineage) -> Self {
         Self {
             run,
+            remover: Remover::new(run),
             desired,
-            remover: Remover::new(run, probe_edges),
-            is_account_full: Cell::new(false),
+            cap: Cell::new(Cap::Unknown),
         }
     }
 
-    pub async fn execute(&self, Task { send, removals }: Task) -> TaskResult {
-        let _slot = match removals.is_empty() {
-            true => None,
-            false => self.run.session.traffic.removals.slot().await,
+    pub async fn execute(&self, task: Task) -> TaskResult {
+        let _slot = match task {
+            Task::Send(_) => None,
+            _ => self.run.session.traffic.removals.slot().await,
         };
         let mut result = TaskResult::default();
-        if self.run.must_stop() {
-            return result;
-        }
-        match send {
-            None => result.removals = self.remove(removals).await,
-            Some(send) if removals.is_empty() => {
+        let skips = &mut result.skips;
+        match task {
+            Task::Replace(replacement) if self.run.must_stop() => {
+                result.stale = replacement.predecessors;
+                return result;
+            }
+            _ if self.run.must_stop() => return result,
+            Task::Send(send) => {
+                let sent = self.send(&send, skips).await;
+                result.answered = self.run.ok_or_record(&send.record.edge, sent);
+            }
+            Task::Remove(record) => result.stale = vec![self.remover.remove(record, skips).await],
+            Task::Replace(replacement) => {
+                let (sent, stale) = self.replace(&replacement, skips).await;
                 result.answered = self
                     .run
-                    .ok_or_record(&send.record.edge, self.send(&send).await)
+                    .ok_or_record(&replacement.successor.record.edge, sent);
+                result.stale = stale;
             }
-            Some(successor) => result = self.replace(&successor, removals).await,
         }
         (self.run.job.on_progress)();
         result
     }
 
-    /// Sends the successor first, so that the table is never without an edge. A full account takes the successor only
-    /// after the predecessor has gone. No status code is known to mean "full", so any failure is met in that way.
-    async fn replace(&self, successor: &PlannedSend, predecessors: Vec<Removal>) -> TaskResult {
-        let edge = &successor.record.edge;
-        let keeps_target = predecessors
-            .iter()
-            .all(|removal| removal.record.edge.target == edge.target);
-        let spare = |predecessors: Vec<Removal>| {
-            predecessors
-                .into_iter()
-                .map(|removal| removal.record)
-                .collect()
-        };
-        if !(self.is_account_full.get() && keeps_target) {
-            match self.send(successor).await {
-                Ok(answered) if answered.record.is_sent() => {
-                    return TaskResult {
-                        answered: Some(answered),
-                        removals: self.remove(predecessors).await,
-                        spared: Vec::new(),
-                    };
+    /// Sends the successor first, so that the table is never without an edge. Only a full account is met the other way
+    /// round, and then a predecessor comes back if its successor still fails.
+    async fn replace(
+        &self,
+        replacement: &Replacement,
+        skips: &mut Vec<Skip>,
+    ) -> (Result<EdgeRecord>, Vec<EdgeRecord>) {
+        let Replacement {
+            successor,
+            predecessors,
+            ..
+        } = replacement;
+        if self.cap.get() != Cap::Reached || !replacement.keeps_target() {
+            let sent = self.send(successor, skips).await;
+            let may_be_full = match &sent {
+                Ok(record) if record.is_sent() => {
+                    return (sent, self.remove(predecessors, skips).await);
                 }
-                Ok(answered) if answered.record.rejection.is_none() => {
-                    return TaskResult {
-                        answered: Some(answered),
-                        removals: Vec::new(),
-                        spared: spare(predecessors),
-                    };
-                }
-                Err(error) if error.ends_run() => {
-                    return TaskResult {
-                        answered: self.run.ok_or_record(edge, Err(error)),
-                        removals: Vec::new(),
-                        spared: spare(predecessors),
-                    };
-                }
-                Ok(_) | Err(_) => {}
+                Ok(record) => matches!(record.state, EdgeState::Rejected { .. }),
+                Err(error) => !error.ends_run() && !is_interruption(error),
+            };
+            if !may_be_full || !self.takes_only_known_edges(&predecessors[0]).await {
+                return (sent, predecessors.clone());
             }
         }
-        let removals = self.remove(predecessors).await;
-        let mut answered = self.run.ok_or_record(edge, self.send(successor).await);
-        match &mut answered {
-            Some(answered) if answered.record.is_sent() => self.is_account_full.set(true),
-            // The first POST may have failed only after it was applied.
-            Some(answered) => answered.record.was_accepted = successor.record.was_accepted,
-            None => {}
+        let mut stale = self.remove(predecessors, skips).await;
+        let sent = self.send(successor, skips).await;
+        if sent.as_ref().is_ok_and(EdgeRecord::is_sent) {
+            self.cap.set(Cap::Reached);
+            return (sent, stale);
         }
-        TaskResult {
-            answered,
-            removals,
-            spared: Vec::new(),
+        self.cap.update(|cap| match cap {
+            Cap::Reached => Cap::Unknown,
+            _ => Cap::RuledOut,
+        });
+        for (record, before) in stale.iter_mut().zip(predecessors) {
+            match self.post_again(before).await {
+                Ok(Posted::Accepted) => *record = before.clone(),
+                // The POST may have been applied all the same.
+                Err(_) => record.removal_failed(self.run.now),
+                Ok(_) => {}
+            }
         }
+        (sent, stale)
     }
 
-    async fn send(&self, send: &PlannedSend) -> Result<Answered> {
-        send_edge(self.run, &self.desired.edges[send.index], send).await
-    }
-
-    async fn remove(&self, removals: Vec<Removal>) -> Vec<(EdgeRecord, RemovalOutcome)> {
-        let mut outcomes = Vec::new();
-        for removal in removals {
-            if let Some(outcome) = self
-                .run
-                .ok_or_record(&removal.record.edge, self.remover.remove(&removal).await)
+    /// Tells a full account from an outage: it still takes the event of an edge that it has.
+    async fn takes_only_known_edges(&self, predecessor: &EdgeRecord) -> bool {
+        if self.cap.get() == Cap::Unknown {
+            let presence = self.run.session.presence(&predecessor.edge).await;
+            if presence.is_ok_and(|presence| presence != Presence::Absent)
+                && matches!(self.post_again(predecessor).await, Ok(Posted::Accepted))
             {
-                outcomes.push((removal.record, outcome));
+                return true;
             }
+            self.cap.set(Cap::RuledOut);
         }
-        outcomes
+        self.cap.get() == Cap::Reached
+    }
+
+    async fn post_again(&self, record: &EdgeRecord) -> Result<Posted> {
+        let known = DesiredEdge {
+            item: record.item.clone(),
+            job: record.item.to_string(),
+            edge: record.edge.clone(),
+            columns: Columns::Off,
+        };
+        let event = self.run.events.of(&known, &record.columns);
+        self.run.session.restore(&record.edge, &event).await
+    }
+
+    async fn send(&self, send: &PlannedSend, skips: &mut Vec<Skip>) -> Result<EdgeRecord> {
+        send_edge(self.run, &self.desired.edges[send.index], send, skips).await
+    }
+
+    async fn remove(&self, records: &[EdgeRecord], skips: &mut Vec<Skip>) -> Vec<EdgeRecord> {
+        let mut stale = Vec::new();
+        for record in records {
+            stale.push(self.remover.remove(record.clone(), skips).await);
+        }
+        stale
     }
 }

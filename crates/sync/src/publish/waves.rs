@@ -11,14 +11,13 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::recorder::Recorder;
 use super::tasks::{Task, TaskResult, TaskRunner};
+use crate::ledger::MAX_WRITES;
 use fivetran_lineage_clients::error::Result;
 
-/// The first wave takes one write to the ledger, so that Snowflake is called early.
-const FIRST_WAVE: usize = 25;
+/// The first wave takes one write to the ledger, even at two records a task, so that Snowflake is called early.
+const FIRST_WAVE: usize = MAX_WRITES / 3;
 /// A later wave has this many tasks for each request in flight. Each wave of removals reads the other holders' records.
 const ROUNDS_PER_WAVE: usize = 25;
-/// The ledger writes this many records at once, so little is left to record after Snowflake's last answer.
-const RESULTS_PER_WRITE: usize = 100;
 
 /// Returns how many sends Snowflake answered before the first that it did not.
 pub async fn in_waves(
@@ -46,12 +45,11 @@ pub async fn in_waves(
         let mut answers = Vec::new();
         loop {
             while replies.len() < full_wave {
-                let wave = recorder
-                    .write_ahead(tasks.by_ref().take(wave_size).collect())
-                    .await?;
-                if wave.is_empty() {
+                let wave: Vec<Task> = tasks.by_ref().take(wave_size).collect();
+                if wave.is_empty() || runner.run.must_stop() {
                     break;
                 }
+                recorder.write_ahead(&wave).await?;
                 wave_size = full_wave;
                 for task in wave {
                     let (reply, awaited) = oneshot::channel();
@@ -65,7 +63,8 @@ pub async fn in_waves(
                     .take_while(|is_answered| *is_answered)
                     .count());
             }
-            let oldest = replies.drain(..RESULTS_PER_WRITE.min(replies.len()));
+            // One write's worth at a time leaves little to record after Snowflake's last answer.
+            let oldest = replies.drain(..MAX_WRITES.min(replies.len()));
             let results: Vec<TaskResult> = join_all(oldest).await.into_iter().flatten().collect();
             answers.extend(results.iter().map(|result| result.answered.is_some()));
             recorder.record(results).await?;

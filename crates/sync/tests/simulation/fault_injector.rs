@@ -91,15 +91,12 @@ impl Keeper {
             .as_mut()
             .filter(|trouble| kinds.contains(&Some(trouble.among)))
             .and_then(strike);
-        let is_lost = action == "BatchWriteItem"
+        let is_lost = action == "TransactWriteItems"
             && orders.loses.is_some_and(|text| call.text().contains(text));
         let mishap = trouble.map(|trouble| trouble.mishap);
         let is_applied = !is_lost && trouble.is_none_or(|trouble| trouble.is_applied);
-        self.aws.lock().dynamodb.writes_per_batch = if mishap == Some(Mishap::ShortBatch) {
-            1
-        } else {
-            25
-        };
+        self.aws.lock().dynamodb.throttled_transactions =
+            usize::from(mishap == Some(Mishap::ShortBatch));
 
         orders.is_dead = mishap == Some(Mishap::Crash);
         if mishap == Some(Mishap::Late) {

@@ -36,27 +36,12 @@ impl Harness {
         let settings = settings(&fivetran, &snowflake, &[]);
         let aws_clients = Aws::on_loopback(&aws.url(), settings.retry_policy).await;
         let mut publishers = Vec::new();
-        for owner in ["first", "second"] {
+        for _ in 0..2 {
             let publisher = Publisher::new(settings.clone(), &aws_clients)
                 .await
                 .unwrap();
-            // A client checks the ledger's account at its first run. Done here, that does not set a history apart.
-            let unleased = publisher
-                .ledger
-                .as_ref()
-                .unwrap()
-                .read_state(owner)
-                .await
-                .unwrap();
-            unleased
-                .lease(
-                    &Default::default(),
-                    "harness",
-                    jiff::Timestamp::UNIX_EPOCH,
-                    AMPLE,
-                )
-                .await
-                .unwrap();
+            // The first run binds the ledger to the account. Done here, that does not set a history apart.
+            publisher.catalog_in_force().await.unwrap();
             publishers.push(Rc::new(publisher));
         }
         let fault_injector = FaultInjector::before(&fivetran, &snowflake, &aws);
@@ -102,17 +87,14 @@ impl Harness {
         ];
         for publisher in &mut self.publishers {
             let publisher = Rc::get_mut(publisher).expect("no run is going on");
-            publisher.catalog.settings = settings(&self.fivetran, &self.snowflake, extra);
-            publisher.catalog.snowflake.concurrency = publisher.catalog.settings.concurrency;
+            let catalog = Rc::get_mut(&mut publisher.catalog).expect("no run is going on");
+            catalog.settings = settings(&self.fivetran, &self.snowflake, extra);
+            catalog.snowflake.concurrency = catalog.settings.concurrency;
             // This client remembers destinations, and paces its column reads by the real clock.
-            let credentials =
-                connect::credential_store(&publisher.catalog.settings, &self.aws_clients).await;
-            publisher.catalog.fivetran = connect::fivetran(
-                &publisher.catalog.settings,
-                &publisher.catalog.snowflake.http,
-                &credentials,
-            )
-            .unwrap();
+            let credentials = connect::credential_store(&catalog.settings, &self.aws_clients).await;
+            catalog.fivetran =
+                connect::fivetran(&catalog.settings, &catalog.snowflake.http, &credentials)
+                    .unwrap();
         }
     }
 

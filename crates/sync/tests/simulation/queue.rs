@@ -92,7 +92,7 @@ impl Queue {
                 created: message.created,
                 ..self.message(message.id, None)
             },
-            Some(Outcome::Failed(_)) | None => message,
+            Some(Outcome::Failed(_) | Outcome::Waiting { .. }) | None => message,
         };
         self.waiting.push(next);
     }

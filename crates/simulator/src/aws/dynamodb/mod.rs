@@ -12,7 +12,8 @@ use super::{refusal, text};
 use crate::server::{Answer, Reply};
 
 const LARGEST_ITEM: usize = 400 * 1024;
-const MOST_WRITES_IN_A_BATCH: usize = 25;
+const MOST_ITEMS_IN_A_TRANSACTION: usize = 100;
+const LARGEST_TRANSACTION: usize = 4 << 20;
 
 const READ_UNIT_BYTES: usize = 4096;
 
@@ -26,8 +27,10 @@ pub struct DynamoDb {
     pub tables: BTreeMap<String, BTreeMap<Key, Item>>,
     /// A query's page ends with the item that reaches this size.
     pub page_bytes: usize,
-    /// A batch applies no more writes than this, and returns the rest as `UnprocessedItems`.
-    pub writes_per_batch: usize,
+    /// So many of the next transactions are cancelled for throttling.
+    pub throttled_transactions: usize,
+    /// The tokens of the transactions that were applied. A repeat of one succeeds, and changes nothing.
+    pub applied_tokens: BTreeSet<String>,
     /// Items put or deleted so far.
     pub items_written: usize,
     /// These count consistent reads as DynamoDB bills them: a unit for each request, or for each 4 KB that it returns.
@@ -40,7 +43,8 @@ impl Default for DynamoDb {
         Self {
             tables: BTreeMap::new(),
             page_bytes: 1 << 20,
-            writes_per_batch: MOST_WRITES_IN_A_BATCH,
+            throttled_transactions: 0,
+            applied_tokens: BTreeSet::new(),
             items_written: 0,
             read_units: 0,
             bytes_read: 0,
@@ -186,33 +190,67 @@ impl DynamoDb {
         ))
     }
 
-    pub(super) fn batch_write(&mut self, request: &Value) -> Answer<Value> {
-        let (mut writes, mut keys) = (Vec::new(), BTreeSet::new());
-        for (table, requests) in request["RequestItems"].as_object().into_iter().flatten() {
-            self.table(table)?;
-            for write in requests.as_array().into_iter().flatten() {
-                let (key, item) = match write.get("PutRequest") {
-                    Some(put) => checked_item(&put["Item"]).map(|(key, item)| (key, Some(item)))?,
-                    None => (checked_key(&write["DeleteRequest"]["Key"])?, None),
-                };
-                if !keys.insert((table, key.clone())) {
-                    return Err(invalid("Provided list of item keys contains duplicates"));
-                }
-                writes.push((table, key, item, write));
+    pub(super) fn transact_write(&mut self, request: &Value) -> Answer<Value> {
+        let token = text(request, "ClientRequestToken");
+        if self.applied_tokens.contains(token) {
+            return Ok(json!({}));
+        }
+        let (mut writes, mut keys, mut codes) = (Vec::new(), BTreeSet::new(), Vec::new());
+        let entries = request["TransactItems"].as_array().into_iter().flatten();
+        for (action, write) in entries.filter_map(|entry| entry.as_object()?.iter().next()) {
+            let (key, item) = match action.as_str() {
+                "Put" => checked_item(&write["Item"]).map(|(key, item)| (key, Some(item)))?,
+                "Delete" | "ConditionCheck" => (checked_key(&write["Key"])?, None),
+                _ => return Err(invalid(&format!("The stand-in does not support {action}"))),
+            };
+            let table = text(write, "TableName");
+            if !keys.insert((table, key.clone())) {
+                return Err(invalid(
+                    "A transaction cannot include multiple operations on one item",
+                ));
             }
-        }
-        if !(1..=MOST_WRITES_IN_A_BATCH).contains(&writes.len()) {
-            return Err(invalid("A batch holds 1 to 25 writes"));
-        }
-        let mut unprocessed = BTreeMap::<_, Vec<_>>::new();
-        for (index, (table, key, item, write)) in writes.into_iter().enumerate() {
-            if index < self.writes_per_batch {
-                self.write(table, key, item)?;
+            let condition = Condition::parse(write, "ConditionExpression")?;
+            let holds = condition.holds(self.table(table)?.get(&key));
+            codes.push(if holds {
+                "None"
             } else {
-                unprocessed.entry(table).or_default().push(write);
-            }
+                "ConditionalCheckFailed"
+            });
+            writes.extend((action != "ConditionCheck").then_some((table, key, item)));
         }
-        Ok(json!({"UnprocessedItems": unprocessed}))
+        let bytes: usize = writes
+            .iter()
+            .filter_map(|write| write.2)
+            .map(size_of_map)
+            .sum();
+        if !(1..=MOST_ITEMS_IN_A_TRANSACTION).contains(&keys.len()) || bytes > LARGEST_TRANSACTION {
+            return Err(invalid(
+                "A transaction holds 1 to 100 items, and 4 MB at most",
+            ));
+        }
+        if let Some(left) = self.throttled_transactions.checked_sub(1) {
+            self.throttled_transactions = left;
+            codes.fill("ThrottlingError");
+        }
+        if codes.iter().any(|code| *code != "None") {
+            let kind = "TransactionCanceledException";
+            let message = format!(
+                "Transaction cancelled, for these reasons [{}]",
+                codes.join(", ")
+            );
+            let reasons: Value = codes.iter().map(|code| json!({"Code": code})).collect();
+            let body = json!({"__type": kind, "Message": message, "CancellationReasons": reasons});
+            return Err(Reply {
+                body: body.to_string().into(),
+                ..refusal(400, kind, "")
+            });
+        }
+        for (table, key, item) in writes {
+            self.write(table, key, item)?;
+        }
+        self.applied_tokens
+            .extend((!token.is_empty()).then(|| token.to_owned()));
+        Ok(json!({}))
     }
 }
 

@@ -1,0 +1,109 @@
+//! The ledger as a run's store.
+
+use fivetran_lineage_clients::error::Result;
+use fivetran_lineage_core::{Digest, EdgeRecord, EdgeRecords, Usage};
+use jiff::Timestamp;
+use tokio::sync::Mutex;
+
+use super::lease::{MAX_RACES, contended};
+use super::store::{Changes, Head, Pending, Store, Stored, Total};
+use super::table::{Key, Write, new_revision};
+use super::{HEADS, HeldEdges, Ledger, Scopes, edges_of};
+
+const TOTAL: Key = ("ledger", "total");
+
+impl Ledger {
+    /// Counts the total again from the heads, which mends it after somebody has edited the table.
+    pub async fn recount(&self) -> Result<Usage> {
+        Ok(self.counted_total(true).await?.value.usage)
+    }
+
+    async fn counted_total(&self, must_count: bool) -> Result<Stored<Total>> {
+        for _ in 0..MAX_RACES {
+            let found = self.table.get::<Total>(TOTAL).await?;
+            if !must_count && !found.is_outdated && !found.revision.is_empty() {
+                return Ok(found);
+            }
+            // Every change of a share also changes the revision, so the write fails if the count has missed one.
+            let mut counted = Stored::<Total>::default();
+            counted.value.usage = Usage::of_states(self.all_states().await?.values());
+            counted.revision = new_revision();
+            let write = Write::put(TOTAL, &counted.value)?.over(&found.revision, &counted.revision);
+            if self.table.transact(&[write]).await? {
+                return Ok(counted);
+            }
+        }
+        Err(contended())
+    }
+}
+
+impl Store for Ledger {
+    fn is_durable(&self) -> bool {
+        true
+    }
+
+    fn time(&self, local: Timestamp) -> Timestamp {
+        self.table.clock.correct(local)
+    }
+
+    fn turn(&self) -> &Mutex<()> {
+        &self.turn
+    }
+
+    fn head<'a>(&'a self, owner: &'a str) -> Pending<'a, Stored<Head>> {
+        Box::pin(self.table.get((HEADS, owner)))
+    }
+
+    fn total(&self) -> Pending<'_, Stored<Total>> {
+        Box::pin(self.counted_total(false))
+    }
+
+    fn swap<'a>(
+        &'a self,
+        owner: &'a str,
+        fence: &'a str,
+        head: Option<&'a Head>,
+        total: Option<Stored<Total>>,
+    ) -> Pending<'a, Option<String>> {
+        Box::pin(async move {
+            let revision = new_revision();
+            let write = match head {
+                Some(head) => Write::put((HEADS, owner), head)?,
+                None => Write::delete((HEADS, owner)),
+            };
+            let mut writes = vec![write.over(fence, &revision)];
+            if let Some(total) = total {
+                writes.push(Write::put(TOTAL, &total.value)?.over(&total.revision, &revision));
+            }
+            Ok(self.table.transact(&writes).await?.then_some(revision))
+        })
+    }
+
+    fn load<'a>(&'a self, owner: &'a str, fence: &'a str) -> Pending<'a, EdgeRecords> {
+        Box::pin(self.migrated_records(owner, fence))
+    }
+
+    fn write<'a>(
+        &'a self,
+        owner: &'a str,
+        fence: &'a str,
+        changes: &'a Changes,
+    ) -> Pending<'a, bool> {
+        Box::pin(async move {
+            let edges = edges_of(owner);
+            let put =
+                |record: &EdgeRecord| Write::put((&edges, &record.edge.key().to_string()), record);
+            let delete = |key: &Digest| Ok(Write::delete((&edges, &key.to_string())));
+            let writes = (changes.listed.listing(owner))
+                .chain(changes.stored.iter().map(put))
+                .chain(changes.forgotten.iter().map(delete))
+                .chain(changes.unlisted.unlisting(owner).map(Ok));
+            let check = Write::check((HEADS, owner)).over(fence, fence);
+            self.table.write_all(Some(check), writes).await
+        })
+    }
+
+    fn held_by_others<'a>(&'a self, owner: &'a str, scopes: &'a Scopes) -> Pending<'a, HeldEdges> {
+        Box::pin(self.held_edges(scopes, owner))
+    }
+}
