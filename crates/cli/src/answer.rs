@@ -170,7 +170,7 @@ fn csv_cell(name: &str) -> String {
     }
 }
 
-fn code_span(name: &str) -> String {
+pub fn code_span(name: &str) -> String {
     if name.is_empty() {
         return String::new();
     }

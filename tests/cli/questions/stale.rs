@@ -50,6 +50,8 @@ fn the_companys_incidents_are_ranked_by_what_they_feed() {
             "TRANSFORMER dbt",
         ]
     );
+    // On each of 85 nights, dbt reads four staging views and two marts.
+    assert_eq!(crm["readers"][5]["count"], 6 * 85);
     // Four staging views and five marts.
     assert_eq!(crm["objects"].as_array().unwrap().len(), 9);
     assert_eq!(crm["objects"][0], "ANALYTICS.SALES.PIPELINE");

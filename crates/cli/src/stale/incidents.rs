@@ -131,20 +131,15 @@ fn write_frozen(page: &mut Page, graph: &Graph, table: &Frozen) {
 fn write_affected(page: &mut Page, graph: &Graph, affected: &Affected, most: usize) {
     page.list("Feeds", consumers(&affected.consumers), most);
     let reader = |reader: &Reader| {
-        let verb = if reader.wrote.is_empty() {
-            "read"
-        } else {
-            "build"
+        let plural = if reader.count == 1 { "" } else { "s" };
+        let (count, last) = (grouped(reader.count), ago(graph, reader.last_at));
+        let writes = match reader.wrote.len() {
+            0 => String::new(),
+            tables => format!("; writes {}", counted(tables, "table")),
         };
-        let count = format!(
-            "{} {verb}{}",
-            grouped(reader.count),
-            if reader.count == 1 { "" } else { "s" }
-        );
         format!(
-            "{}: {count}, the last {}",
-            reader.name(),
-            ago(graph, reader.last_at)
+            "{}: {count} read{plural}, the last {last}{writes}",
+            reader.name()
         )
     };
     page.list("Read by", affected.readers.iter().map(reader), most);

@@ -125,18 +125,25 @@ fn write(page: &mut Page, found: &Unused) {
             Vec::from_iter(counts).join(", ")
         ),
     };
-    summary.extend(paid_in_vain(&found.tables).map(|rows| {
-        format!(
-            " The unused ones had {} paid rows in 30 days.",
-            grouped(rows)
-        )
-    }));
+    let has_unused = count(Unread) + count(DeadEnd) > 0;
+    match paid_in_vain(&found.tables) {
+        Some(rows) => {
+            summary += &format!(
+                " The unused ones had {} paid rows in 30 days.",
+                grouped(rows)
+            )
+        }
+        None if has_unused => {
+            summary += " Paid rows need Fivetran's Platform Connector to load this account."
+        }
+        None => {}
+    }
     if found.never_loaded > 0 {
         let tables = counted(found.never_loaded, "selected table");
         summary += &format!("\nLeft out: {tables} that Fivetran has not made in Snowflake.");
     }
     page.sentence(&summary);
-    if count(Unread) + count(DeadEnd) > 0 {
+    if has_unused {
         page.sentence(ADVICE);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::{Gap, Graph, Node, ObjectId, Reader};
+use crate::{Gap, Graph, Node, ObjectId, Read, Reader};
 
 #[derive(Serialize)]
 pub struct Affected<'g> {
@@ -63,6 +63,11 @@ impl<'g> Affected<'g> {
 
         let reads = (reached.iter())
             .flat_map(|(&id, &object)| object.reads.iter().map(move |read| (id.as_str(), read)));
+        // A query on a view is on record for the tables under it too, and should count once.
+        let who = |read: &'g Read| (&read.role, &read.client, &read.user, &read.wrote);
+        let direct = reads.clone().filter(|(_, read)| !read.is_through_view);
+        let direct = BTreeSet::from_iter(direct.map(|(_, read)| who(read)));
+        let reads = reads.filter(|(_, read)| !read.is_through_view || !direct.contains(&who(read)));
         let mut readers = Reader::all(reads);
         readers.sort_by_key(|reader| (!reader.wrote.is_empty(), Reverse(reader.count)));
 

@@ -247,6 +247,23 @@ mod tests {
     }
 
     #[test]
+    fn without_a_task_the_status_gives_the_cause() {
+        let rescheduled =
+            json!({"sync_state": "rescheduled", "rescheduled_for": "2027-01-15T09:00:00Z"});
+        for (status, start) in [
+            (json!({"warnings": [{"message": "Slow"}]}), "late: Slow"),
+            (rescheduled, "late: Rescheduled for 2027-01-15T09:00:00Z"),
+            (
+                json!({"setup_state": "incomplete"}),
+                "broken: Its setup is incomplete",
+            ),
+        ] {
+            let said = health(99, json!({"status": status})).to_string();
+            assert!(said.starts_with(start), "{said}");
+        }
+    }
+
+    #[test]
     fn the_cause_is_in_fivetrans_words_and_its_details_are_not_stored() {
         let status = json!({
             "setup_state": "broken", "warnings": [{"message": "A table was re-synced"}],

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::{general_gaps, hides_a_table, is_absent, with_all_upstream};
+use crate::reader_views::PLATFORM_SERVICE;
 use crate::{Connection, Direction, Graph, Node, Object, ObjectId, Scope};
 
 #[derive(Serialize)]
@@ -83,7 +84,9 @@ pub fn unused<'g>(graph: &'g Graph, wanted: impl Fn(&Connection) -> bool) -> Unu
         Scope::Account | Scope::Object(_) => true,
     }));
     let mut by_connection = Vec::new();
-    for connection in graph.connections.iter().filter(|it| wanted(it)) {
+    // The Platform Connector is free, and the paid rows come from it.
+    let is_judged = |it: &&Connection| wanted(it) && it.service != PLATFORM_SERVICE;
+    for connection in graph.connections.iter().filter(is_judged) {
         let mut tables = Vec::new();
         for (source, id) in connection.loaded_tables() {
             if is_absent(graph, id) && source.paid_rows.unwrap_or(0) == 0 {

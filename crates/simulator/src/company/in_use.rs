@@ -22,7 +22,7 @@ const RENAMED: &str = "RAW.SHIPPING_PUBLIC.TRACKING_EVENTS";
 const BROWSED: [&str; 4] = [".ACCOUNTS", ".ITEMS", ".ORDERS", ".USERS"];
 const ABANDONED: [&str; 2] = ["RAW.OLD_DW_PUBLIC.", "RAW.APP_MARKETO."];
 
-/// The sets hold landing tables. They are kept as the uses are added, and nothing in them comes from the product.
+/// The sets hold landing tables, but not the free Platform Connector's. They are kept as the uses are added, and nothing in them comes from the product.
 pub struct InUse {
     pub fivetran: fivetran::State,
     pub snowflake: snowflake::State,
@@ -47,6 +47,7 @@ impl Default for InUse {
         let platform = app("fivetran_log", "fivetran_metadata", ["incremental_mar"]);
         company.fivetran.add(platform);
         company.add_loads();
+        (company.unread).remove("RAW.FIVETRAN_METADATA.INCREMENTAL_MAR");
         company.add_troubles();
         company.add_models();
         company.add_direct_uses();

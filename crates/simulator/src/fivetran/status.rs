@@ -13,13 +13,8 @@ pub struct Status {
     pub sync_frequency: u32,
     pub is_manual: bool,
     pub failed_at: Option<String>,
-    pub rescheduled_for: Option<String>,
-    pub is_syncing: bool,
-    pub is_historical_sync: bool,
     /// Whether Fivetran itself calls the connection delayed.
     pub is_delayed: bool,
-    /// In minutes. It makes the sensitivity `CUSTOM`.
-    pub data_delay_threshold: Option<u32>,
     /// Each is a code and a message.
     pub tasks: Vec<(String, String)>,
     pub warnings: Vec<(String, String)>,
@@ -32,11 +27,7 @@ impl Default for Status {
             sync_frequency: 360,
             is_manual: true,
             failed_at: None,
-            rescheduled_for: None,
-            is_syncing: false,
-            is_historical_sync: false,
             is_delayed: false,
-            data_delay_threshold: None,
             tasks: Vec::new(),
             warnings: Vec::new(),
         }
@@ -50,18 +41,8 @@ impl Connection {
         self
     }
 
-    pub fn manual(mut self) -> Self {
-        self.status.is_manual = true;
-        self
-    }
-
     pub fn synced_ago(mut self, age: Duration) -> Self {
         self.succeeded_at = Some(ago(age));
-        self
-    }
-
-    pub fn failed_ago(mut self, age: Duration) -> Self {
-        self.status.failed_at = Some(ago(age));
         self
     }
 
@@ -75,7 +56,8 @@ impl Connection {
         self.setup_state = "broken".into();
         self.status.is_delayed = true;
         self.status.tasks.push(("reconnect".into(), message.into()));
-        self.failed_ago(Duration::from_mins(12))
+        self.status.failed_at = Some(ago(Duration::from_mins(12)));
+        self
     }
 
     pub fn warning(mut self, code: &str, message: &str) -> Self {
@@ -85,29 +67,18 @@ impl Connection {
 
     pub(super) fn add_health(&self, json: &mut Value) {
         let status = &self.status;
-        let sync_state = match (self.paused, status.is_syncing, &status.rescheduled_for) {
-            (true, ..) => "paused",
-            (_, true, _) => "syncing",
-            (_, _, Some(_)) => "rescheduled",
-            _ => "scheduled",
-        };
+        let sync_state = if self.paused { "paused" } else { "scheduled" };
         json["paused"] = json!(self.paused);
         json["succeeded_at"] = json!(self.succeeded_at);
         json["failed_at"] = json!(status.failed_at);
         json["sync_frequency"] = json!(status.sync_frequency);
         json["schedule_type"] = json!(if status.is_manual { "manual" } else { "auto" });
-        json["data_delay_sensitivity"] =
-            json!(status.data_delay_threshold.map_or("NORMAL", |_| "CUSTOM"));
-        json["data_delay_threshold"] = json!(status.data_delay_threshold.unwrap_or(0));
         json["status"] = json!({
             "setup_state": self.setup_state, "sync_state": sync_state,
             "update_state": if status.is_delayed { "delayed" } else { "on_schedule" },
-            "is_historical_sync": status.is_historical_sync,
+            "is_historical_sync": false,
             "tasks": alerts(&status.tasks), "warnings": alerts(&status.warnings),
         });
-        if let Some(time) = &status.rescheduled_for {
-            json["status"]["rescheduled_for"] = json!(time);
-        }
     }
 }
 
