@@ -28,7 +28,6 @@ mod settings;
 mod setup;
 mod snapshot;
 mod snowflake_names;
-mod source_tables;
 mod spelling;
 mod stale;
 mod status;

@@ -1,6 +1,18 @@
-//! Guesses what a mistyped name was meant to be.
+//! Reads the names that people type, and guesses what a mistyped one was meant to be.
 
 const MAX_EDITS: usize = 2;
+
+/// Splits a name that somebody typed at its dots. A part in double quotes may hold dots.
+pub fn split_name(typed: &str) -> Vec<String> {
+    let mut is_quoted = false;
+    let parts = typed.trim().split(|character| {
+        is_quoted ^= character == '"';
+        character == '.' && !is_quoted
+    });
+    parts
+        .map(|part| part.trim_matches('"').to_owned())
+        .collect()
+}
 
 /// Returns the number of edits between the two, if `typed` may be a slip for `known`. Case is ignored.
 pub fn distance(typed: &str, known: &str) -> Option<usize> {

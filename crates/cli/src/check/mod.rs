@@ -16,7 +16,7 @@ use report::Report;
 use tracing::Level;
 
 use crate::graph_source::{self, GraphSource};
-use crate::source_tables::split_name;
+use crate::spelling::split_name;
 use crate::{CliError, Context, Result, Verdict, output, spelling};
 
 /// Tell whether a change to a source's tables or columns would harm what uses them in Snowflake

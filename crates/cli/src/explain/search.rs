@@ -10,7 +10,7 @@ use serde_json::Value;
 use tracing::Level;
 
 use crate::connections::title;
-use crate::source_tables::split_name;
+use crate::spelling::split_name;
 use crate::{CliError, Context, Result, output, spelling};
 
 const MAX_CONFIG_BYTES: usize = 64 << 20;
