@@ -118,16 +118,19 @@ fn flyway_version(name: &str, prefix: char) -> Option<&str> {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Piece {
-    /// Digits compare by their count first, since a timestamp may not fit any integer.
+    /// Digits compare by their count first. Dates and timestamps, which have eight or more, compare as text.
     Number(usize, String),
     Text(String),
 }
 
-/// Flyway orders by version whatever the folder, and runs its repeatable files last. Other tools go by the path.
+/// Flyway orders by version whatever the folder, and runs its repeatable files last. Other tools go by the path,
+/// and Diesel ignores the dashes in its dates.
 fn position(path: &str) -> (bool, Vec<Piece>) {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-    let text = flyway_version(name, 'V')
-        .map_or_else(|| path.to_owned(), |version| version.replace('_', "."));
+    let text = flyway_version(name, 'V').map_or_else(
+        || path.replace('-', ""),
+        |version| version.replace('_', "."),
+    );
     let characters: Vec<char> = text.chars().collect();
     let pieces = characters
         .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit())
@@ -135,7 +138,7 @@ fn position(path: &str) -> (bool, Vec<Piece>) {
             let text: String = run.iter().collect();
             if run[0].is_ascii_digit() {
                 let digits = text.trim_start_matches('0');
-                Piece::Number(digits.len(), digits.to_owned())
+                Piece::Number(digits.len().min(8), digits.to_owned())
             } else {
                 Piece::Text(text)
             }

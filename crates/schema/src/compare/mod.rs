@@ -181,6 +181,10 @@ fn differences(names: &Names, old: &Schema, new: &Schema) -> Vec<Difference> {
     };
     for (kind, subject, line) in new.feeds.lost_since(&old.feeds) {
         if subject.as_ref().is_none_or(is_in_both) {
+            let subject = subject.map(|subject| Subject {
+                is_new: false,
+                ..subject
+            });
             differences.push((kind, subject, line.unwrap_or(1)));
         }
     }

@@ -2,13 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Mark, Report};
+use super::{MAX_SOURCES, Mark, Report};
 use crate::definition::DefinedColumn;
 use crate::step::ColumnEdit;
 use crate::{ChangeKind, ColumnType, Dialect, Key, Subject};
-
-/// Past this many, a column's sources are forgotten, and a column that it replaces counts as dropped.
-const MAX_SOURCES: usize = 256;
 
 #[derive(Clone)]
 pub struct Columns {
@@ -267,6 +264,13 @@ impl Columns {
                         to: table(mark).column(to),
                     },
                 );
+            }
+            if let Some(now) = &column.now {
+                reports.push((
+                    mark.clone(),
+                    ChangeKind::Added,
+                    Some(table(mark).column(now)),
+                ));
             }
         }
         reports

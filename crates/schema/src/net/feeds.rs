@@ -90,6 +90,10 @@ impl Feeds {
             }
         }
         for ((feed, scope), subject) in &before.supplies {
+            // A table has its other feeds by default.
+            if !matches!(feed, Feed::Publication(_) | Feed::Grant(_)) {
+                continue;
+            }
             let mut scopes = wider(scope).into_iter().chain([scope.clone()]);
             if !scopes.any(|scope| self.supplies.contains_key(&(feed.clone(), scope))) {
                 let is_wide = scope.as_ref().is_none_or(|address| address.table.is_none());

@@ -7,9 +7,11 @@ use crate::{Dialect, Key};
 
 /// `DROP CONSTRAINT` gives only a name. Tools and people put one of these words in the name of a primary key.
 const KEY_WORDS: &str = "pk pkey primary primarykey";
-/// And they put one of these in the name of any other constraint.
-const OTHER_WORDS: &str = "ak cc check chk ck def default df excl exclude exclusion fk fkey foreign key nn null ref \
-    refs rel uc uk uniq unique unq uq ux";
+/// They put one of these at an end of any other constraint's name.
+const OTHER_ENDS: &str =
+    "ak check def default df excl exclude exclusion foreign key nn null ref rel uc uk ux";
+/// And one of these, which no table or column is called, anywhere in it.
+const OTHER_WORDS: &str = "chk ck fk fkey uniq unique unq uq";
 
 #[derive(Clone, Default)]
 pub struct KeyHistory {
@@ -77,28 +79,25 @@ impl KeyHistory {
     }
 }
 
-/// The ends of a name decide, since its middle holds the names of a table and its columns, as in `api_key_pkey`.
+/// The ends of a name count first, since its middle holds the names of a table and its columns, as in `pk_id_fkey`.
 fn names_a_key(constraint: &str) -> Option<bool> {
     let name = constraint.to_lowercase().replace("primary_key", "pkey");
     let words: Vec<&str> = name
-        .split(|c: char| !c.is_alphabetic())
+        .split(|c: char| !c.is_alphanumeric())
+        .map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()))
         .filter(|word| !word.is_empty())
         .collect();
     let is_in = |list: &str, word: &str| list.split(' ').any(|known| known == word);
+    let is_other = |word: &str| is_in(OTHER_ENDS, word) || is_in(OTHER_WORDS, word);
     let (first, last) = (*words.first()?, *words.last()?);
-    if is_in(KEY_WORDS, last) || first == "pk" || first == "pkey" {
+    if is_in(KEY_WORDS, last) || matches!(first, "pk" | "pkey") {
         Some(true)
-    } else if is_in(OTHER_WORDS, last) || (is_in(OTHER_WORDS, first) && first != "key") {
+    } else if is_other(last) || first.starts_with("fk") {
         Some(false)
-    } else if words
-        .iter()
-        .any(|word| is_in(KEY_WORDS, word) && *word != "primary")
-    {
+    } else if words.iter().any(|word| matches!(*word, "pk" | "pkey")) {
         Some(true)
     } else {
-        words
-            .iter()
-            .any(|word| is_in(OTHER_WORDS, word) && *word != "key")
+        ((is_other(first) && first != "key") || words.iter().any(|word| is_in(OTHER_WORDS, word)))
             .then_some(false)
     }
 }

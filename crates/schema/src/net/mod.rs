@@ -16,6 +16,8 @@ use key::KeyHistory;
 use crate::step::{Action, Body, Edit, Step};
 use crate::{ChangeKind, Dialect, Feed, Subject};
 
+/// Past this many, sources are forgotten, and what their copy replaces counts as dropped.
+const MAX_SOURCES: usize = 256;
 const MAX_COPIED_COLUMNS: usize = 1_000_000;
 
 pub struct NetEffect {
@@ -59,11 +61,12 @@ struct Table {
     shape: Shape,
     created: Option<Mark>,
     must_be_new: bool,
+    unlogged: Option<Mark>,
     /// The last drop or rename.
     moved: Option<Mark>,
-    /// Only a table that surely has its name, and has rows, makes up for the one that had the name.
+    /// Only a table that surely has its name makes up for the one that had it.
     is_certain: bool,
-    is_filled: bool,
+    /// The tables whose rows are copied into this one, directly or through others.
     filled_from: BTreeSet<usize>,
     columns: Columns,
     key: KeyHistory,
@@ -129,13 +132,16 @@ impl NetEffect {
             Action::Cut(feed, subject) => {
                 if let (Feed::Truncate, Some(table)) = (&feed, &subject) {
                     let index = self.find(table);
-                    self.tables[index].is_filled = false;
+                    self.tables[index].filled_from.clear();
                 }
+                self.note_unlogged(&feed, subject.as_ref(), Some(&mark));
                 let subject = subject.map(|subject| self.former_name(subject));
                 self.feeds.cut(&self.names, feed, subject, mark);
             }
             Action::Supply(feed, subject) if !mark.is_conditional => {
-                self.feeds.supply(&self.names, feed, subject)
+                self.note_unlogged(&feed, subject.as_ref(), None);
+                let subject = subject.map(|subject| self.former_name(subject));
+                self.feeds.supply(&self.names, feed, subject);
             }
             Action::Supply(..) => {}
             Action::Table(table, Edit::Create { body, may_exist }) => {
@@ -149,6 +155,13 @@ impl NetEffect {
                 };
                 self.edit(index, &table, edit, mark);
             }
+        }
+    }
+
+    /// A copy is often unlogged while it is filled, and must not stay so when it stands in for its table.
+    fn note_unlogged(&mut self, feed: &Feed, table: Option<&Subject>, mark: Option<&Mark>) {
+        if let (Feed::Unlogged, Some(index)) = (feed, table.and_then(|table| self.holder(table))) {
+            self.tables[index].unlogged = mark.cloned();
         }
     }
 
@@ -180,16 +193,11 @@ impl NetEffect {
         }
         // Under a condition, a table may still have a name that it was to leave, or be the one that was to get it.
         let is_new = self.holders.contains_key(&self.names.address(name));
-        let index = self.insert(
-            name,
-            Some(Subject {
-                is_new,
-                ..name.clone()
-            }),
-            Shape::Like(self.tables.len()),
-        );
-        self.tables[index].is_filled = true;
-        index
+        let was = Subject {
+            is_new,
+            ..name.clone()
+        };
+        self.insert(name, Some(was), Shape::Like(self.tables.len()))
     }
 
     fn insert(&mut self, name: &Subject, was: Option<Subject>, shape: Shape) -> usize {
@@ -201,9 +209,10 @@ impl NetEffect {
             shape,
             created: None,
             must_be_new: false,
+            unlogged: None,
             moved: None,
             is_certain: true,
-            is_filled: false,
+
             filled_from: BTreeSet::new(),
             columns: Columns::new(self.names.dialect),
             key: KeyHistory::default(),
@@ -287,10 +296,17 @@ impl NetEffect {
                 }
                 (table.now, table.moved) = (Some(to), Some(mark));
             }
-            Edit::Fill(sources) => {
-                table.is_filled = true;
-                let sources: Vec<usize> = sources.iter().map(|source| self.find(source)).collect();
-                self.tables[index].filled_from.extend(sources);
+            Edit::Fill(names) => {
+                for name in names {
+                    let source = self.find(&name);
+                    let earlier = self.tables[source]
+                        .filled_from
+                        .iter()
+                        .copied()
+                        .take(MAX_SOURCES);
+                    let sources: Vec<usize> = earlier.chain([source]).collect();
+                    self.tables[index].filled_from.extend(sources);
+                }
             }
             Edit::Column(column, edit) => table.columns.edit(&column, edit, mark),
             Edit::FillColumns { columns, names } => table.columns.fill(&columns, &names),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Mark, NetEffect, Report, Shape, Table};
-use crate::{Change, ChangeKind, Definition, Key, SourceFile, Subject};
+use crate::{Change, ChangeKind, Definition, Feed, Key, SourceFile, Subject};
 
 impl NetEffect {
     pub fn changes(&self, files: &[SourceFile]) -> Vec<Change> {
@@ -75,7 +75,7 @@ impl NetEffect {
         };
         let mut reports = Vec::new();
         if let Some(mark) = table.created.as_ref().filter(|_| table.must_be_new) {
-            reports.push((mark.clone(), ChangeKind::Created, Some(mark.table.clone())));
+            reports.push((mark.clone(), ChangeKind::Created, Some(was.clone())));
         }
         let own_edits = match table.shape {
             Shape::Like(model) if model != index => Vec::new(),
@@ -93,7 +93,9 @@ impl NetEffect {
             .filter(|heir| *heir != index)
             .map(|heir| &self.tables[heir]);
         let heir = heir.filter(|heir| {
-            heir.is_certain && (heir.is_filled || matches!(heir.shape, Shape::View(_)))
+            let is_view = matches!(heir.shape, Shape::View(_));
+            heir.is_certain
+                && (is_view || heir.created.is_none() || heir.filled_from.contains(&index))
         });
         match (heir, &table.now) {
             (None, None) => reports.push(report(ChangeKind::Dropped)),
@@ -111,6 +113,13 @@ impl NetEffect {
                         .map_or(ChangeKind::Replaced, ChangeKind::Redefined),
                 ));
             }
+        }
+        if let Some(unlogged) = heir.and_then(|heir| heir.unlogged.clone()) {
+            let kind = ChangeKind::FeedCut {
+                feed: Feed::Unlogged,
+                spared: Vec::new(),
+            };
+            reports.push((unlogged, kind, Some(mark.table.clone())));
         }
         if let Some(to) = table.now.as_ref().or(copy) {
             reports.push(report(ChangeKind::Copied { to: to.clone() }));

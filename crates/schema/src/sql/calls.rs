@@ -39,9 +39,7 @@ impl Scanner {
         if is_postgres && !sql.starts_with("(") {
             return;
         }
-        if sql.starts_with("( ) RETURNS trigger|event_trigger") {
-            self.trigger_functions.insert(name.clone());
-        }
+
         // The routine may call itself.
         let overload = self
             .routines
@@ -50,6 +48,7 @@ impl Scanner {
         let outer_steps = std::mem::take(&mut self.steps);
         let outer = (self.session.clone(), self.is_conditional);
         self.is_conditional = true;
+        self.session.forget_variables();
         match self.dialect {
             // A body that is not quoted can hold only queries.
             Dialect::Postgres
@@ -113,10 +112,7 @@ impl Scanner {
     pub(super) fn execute(&mut self, mut sql: Cursor) -> Option<()> {
         if self.dialect != Dialect::SqlServer {
             if sql.eat("CALL") {
-                self.session
-                    .variables
-                    .values_mut()
-                    .for_each(|texts| *texts = None);
+                self.session.forget_variables();
                 self.call(sql)?;
             }
             return Some(());

@@ -7,6 +7,8 @@ use crate::Dialect;
 /// Flyway, sqlcmd and template engines fill these in before the database sees the text.
 const PLACEHOLDER_MARKS: [&str; 3] = ["${", "$(", "{{"];
 
+/// PostgreSQL cuts a longer name short, without an error.
+const POSTGRES_NAME_BYTES: usize = 63;
 /// SQL Server needs no semicolon, so one of these words ends the statement before it.
 const STATEMENT_WORDS: &str = "ALTER|BEGIN|CREATE|DECLARE|DENY|DROP|EXEC|EXECUTE|GRANT|IF|INSERT|MERGE|PRINT|\
     REVOKE|TRUNCATE|UPDATE|WHILE";
@@ -156,7 +158,7 @@ impl Cursor<'_> {
     }
 
     pub fn identifier(&mut self) -> Option<String> {
-        let name = match &self.tokens.first()?.token {
+        let mut name = match &self.tokens.first()?.token {
             Token::Word(word) if word.quote_style.is_some() => word.value.clone(),
             Token::Word(word) if word.value.starts_with('@') => return None,
             Token::Word(word) if self.dialect == Dialect::Postgres => {
@@ -174,6 +176,9 @@ impl Cursor<'_> {
             rest.starts_with("{") || (name.ends_with('$') && rest.starts_with("("));
         if opens_placeholder || has_placeholder(&name) {
             return None;
+        }
+        if self.dialect == Dialect::Postgres {
+            name.truncate(name.floor_char_boundary(POSTGRES_NAME_BYTES));
         }
         *self = rest;
         Some(name)

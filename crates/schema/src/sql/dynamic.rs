@@ -11,6 +11,12 @@ use crate::step::{Action, ColumnEdit, Edit, Step};
 
 pub const DYNAMIC_SQL: &str =
     "it runs SQL from a string; write the statement out, or check what it changes by name";
+const HARMLESS_OPENINGS: [&str; 4] = [
+    "CREATE|ALTER|DROP INDEX|POLICY|SEQUENCE|TRIGGER",
+    "CREATE UNIQUE INDEX",
+    "COMMENT ON",
+    "ANALYZE|GRANT|REINDEX",
+];
 const MAX_TEXTS: usize = 8;
 /// What `format` puts in place of a name. No reader takes it for one.
 const ANY_NAME: &str = "\"${name}\"";
@@ -20,7 +26,9 @@ impl Scanner {
         match self.dialect {
             Dialect::Postgres if sql.eat("EXECUTE") => {
                 let text = sql.split_at("USING|INTO").0;
-                self.run(literals(text, 0).or_else(|| formatted(text)));
+                if !builds_harmless_statement(text) {
+                    self.run(literals(text, 0).or_else(|| formatted(text)));
+                }
             }
             Dialect::MySql if sql.eat("SET") => {
                 let name = sql.variable()?;
@@ -133,6 +141,20 @@ pub fn literals(mut sql: Cursor, depth: usize) -> Option<Vec<String>> {
         literals(sql.brackets()?, depth + 1)?
     };
     sql.is_empty().then_some(texts)
+}
+
+/// Knows a single statement about an index, a sequence or the like, whatever names are put into it.
+fn builds_harmless_statement(mut sql: Cursor) -> bool {
+    let has_one_statement = sql
+        .positions()
+        .filter_map(|mut part| part.string())
+        .all(|part| !part.contains(';'));
+    sql.eat("format (");
+    let opening = Script::new(&sql.string().unwrap_or_default(), sql.dialect);
+    has_one_statement
+        && HARMLESS_OPENINGS
+            .iter()
+            .any(|words| opening.cursor().starts_with(words))
 }
 
 /// `format` quotes what it puts in for `%I` and `%L`, so those cannot add a statement. `%s` can.

@@ -3,12 +3,13 @@
 use super::Scanner;
 use super::cursor::{Cursor, has_placeholder};
 use crate::step::Action;
-use crate::{Dialect, Feed, Subject};
+use crate::{ChangeKind, Dialect, Feed, Subject};
 
 /// Fivetran needs these to read, and no right on any other kind of object.
 const READING_RIGHTS: &str = "ALL|SELECT|USAGE|CONNECT|CONTROL|REPLICATION|VIEW";
 const OTHER_OBJECTS: &str = "DOMAIN|FOREIGN|FUNCTION|FUNCTIONS|LANGUAGE|LARGE|PARAMETER|PROCEDURE|PROCEDURES|ROUTINE|\
     ROUTINES|SEQUENCE|SEQUENCES|TABLESPACE|TYPE";
+const MAX_GRANTEES: usize = 100;
 const LOCKING_OPTIONS: &str = "DISABLE|IDENTIFIED|LOCK|NOLOGIN|NOREPLICATION|PASSWORD|RENAME";
 
 impl Scanner {
@@ -132,22 +133,21 @@ impl Scanner {
     fn rights(&mut self, sql: Cursor, is_grant: bool) -> Option<()> {
         let (what, grantees) = sql.split_at("FROM|TO");
         let (rights, object) = what.split_at("ON");
-        let scopes = if object.is_empty() {
-            // The user leaves a role, which may be the one that reads. No grant of another role makes up for that.
-            Vec::from_iter((!is_grant).then_some(None))
-        } else if rights.items().any(|right| {
-            right.starts_with(if is_grant {
-                "ALL|SELECT"
-            } else {
-                READING_RIGHTS
-            })
-        }) {
-            self.scopes(object.skip(1))?
-        } else {
-            Vec::new()
+        let has = |names| rights.items().any(|right| right.starts_with(names));
+        // Only the right to select from whole tables is followed when it is given back. No grant of it makes up for
+        // the loss of a role, or of the right to a schema or to replicate.
+        let is_of_container =
+            self.dialect == Dialect::Postgres && object.starts_with("ON SCHEMA|DATABASE");
+        let is_of_tables = !object.is_empty() && !is_of_container && has("ALL|SELECT");
+        if is_grant && !(is_of_tables && rights.after("(").is_none()) {
+            return Some(());
+        }
+        let scopes = match object.is_empty() {
+            true => vec![None],
+            false if has(READING_RIGHTS) => self.scopes(object.skip(1))?,
+            false => Vec::new(),
         };
-        let is_of_columns = rights.after("(").is_some();
-        if scopes.is_empty() || (is_grant && is_of_columns) {
+        if scopes.is_empty() {
             return Some(());
         }
         let grantees: Option<Vec<Feed>> = grantees
@@ -157,16 +157,19 @@ impl Scanner {
             .items()
             .map(grantee)
             .collect();
-        let grantees =
-            grantees.filter(|grantees| grantees.len() * scopes.len() <= super::MAX_STEPS / 10)?;
-        for feed in grantees {
-            for scope in &scopes {
-                let action = if is_grant {
-                    Action::Supply
-                } else {
-                    Action::Cut
-                };
-                self.step(action(feed.clone(), scope.clone()));
+        for feed in grantees.filter(|grantees| grantees.len() <= MAX_GRANTEES)? {
+            for scope in scopes.iter().cloned() {
+                self.step(match (is_grant, is_of_tables) {
+                    (true, _) => Action::Supply(feed.clone(), scope),
+                    (false, true) => Action::Cut(feed.clone(), scope),
+                    (false, false) => Action::Report(
+                        ChangeKind::FeedCut {
+                            feed: feed.clone(),
+                            spared: Vec::new(),
+                        },
+                        scope,
+                    ),
+                });
             }
         }
         Some(())

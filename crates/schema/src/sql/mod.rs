@@ -44,6 +44,8 @@ const TOO_MANY: &str =
 
 /// Calls multiply a routine's steps, so a file's size does not bound them.
 const MAX_STEPS: usize = 500_000;
+/// Each definition is read up to the next semicolon, so very many without one would take quadratic time.
+const MAX_DEFINITIONS: usize = 100;
 const DUMP_HEADERS: [&str; 3] = ["PostgreSQL database dump", "MySQL dump ", "MariaDB dump "];
 /// A file in another language must not pass as one that changes nothing.
 const FIRST_WORDS: &str = "(|ABORT|ALTER|ANALYSE|ANALYZE|BEGIN|BREAK|BULK|CALL|CHECKPOINT|CLOSE|CLUSTER|COMMENT|COMMIT|\
@@ -143,6 +145,7 @@ impl Scanner {
 
     fn file(&mut self, script: &Script, scan: &mut Scan) {
         self.open(script);
+        self.find_trigger_functions(script.cursor());
         let is_header = |text: &str| {
             DUMP_HEADERS
                 .iter()
@@ -185,7 +188,6 @@ impl Scanner {
             self.unclear(NO_STATEMENT);
         }
         self.accepted = None;
-        self.forgive_trigger_functions();
     }
 
     /// Takes up a file's or a block's comments, and returns the acceptances that were in force before.
@@ -255,6 +257,7 @@ impl Scanner {
         let mut may_begin = true;
         let mut is_in_alter = false;
         let mut is_definition = false;
+        let mut definitions = 0;
         for position in statement.positions() {
             self.move_to(position);
             let known = self.steps.len();
@@ -272,6 +275,11 @@ impl Scanner {
                     _ => !position.starts_with("ALTER|DROP|RENAME TABLE"),
                 };
             if !is_clause && position.starts_with("ALTER|CREATE|DROP|RENAME") {
+                definitions += 1;
+                if definitions > MAX_DEFINITIONS && !is_sql_server {
+                    self.unclear(NOT_UNDERSTOOD);
+                    break;
+                }
                 let outcome = self.definition_change(position);
                 self.require(outcome);
             }
@@ -280,6 +288,7 @@ impl Scanner {
                 self.require(outcome);
                 is_definition |= position.starts_with(DEFINING_WORDS);
             }
+            is_definition &= !(position.starts_with("AS SELECT|WITH") && creates_table(statement));
             if !is_definition {
                 self.function_call(previous, position, may_begin);
             }
@@ -334,6 +343,11 @@ impl Scanner {
     fn unclear(&mut self, reason: &'static str) {
         self.step(Action::Report(ChangeKind::Unclear(reason), None));
     }
+}
+
+fn creates_table(statement: Cursor) -> bool {
+    statement.starts_with("CREATE TABLE")
+        || statement.starts_with("CREATE TEMP|TEMPORARY|UNLOGGED TABLE")
 }
 
 /// SQL Server's conditions have no closing word, so one reaches to the end of its batch.

@@ -5,7 +5,7 @@ use super::cursor::Cursor;
 use crate::step::{Action, Edit};
 use crate::{ChangeKind, Dialect, Key, Subject};
 
-const UNNAMED: &str = "it may drop tables or columns that it does not name; check those by name";
+const UNNAMED: &str = "it may drop or move tables that it does not name; check those by name";
 const CASCADE: &str = "CASCADE also drops the columns that depend on it; drop what depends on it by name, and leave \
     CASCADE out";
 const LABEL: &str = "it renames an enum's label, and loaded rows keep the old one; check what filters on the label, \
@@ -60,7 +60,8 @@ impl Scanner {
                     },
                 );
             }
-        } else if sql.starts_with("DROP DATABASE|OWNED") && !self.is_dump {
+        } else if (sql.starts_with("DROP DATABASE|OWNED") || renames_database(sql)) && !self.is_dump
+        {
             self.unclear(UNNAMED);
         } else if sql.starts_with("DROP TYPE|DOMAIN|EXTENSION|COLLATION") && cascades(sql) {
             self.unclear(CASCADE);
@@ -69,11 +70,11 @@ impl Scanner {
             for mut item in sql.items() {
                 let name = item.short_name()?;
                 // A trigger's function takes no argument, so one that has some is another function of that name.
-                let function = item
-                    .brackets()
-                    .is_none_or(Cursor::is_empty)
-                    .then(|| Subject::default().column(&name));
-                self.step(Action::Report(ChangeKind::Unclear(CASCADE), function));
+                if !(self.trigger_functions.contains(&name)
+                    && item.brackets().is_none_or(Cursor::is_empty))
+                {
+                    self.unclear(CASCADE);
+                }
             }
         } else if sql.starts_with("DROP|RENAME COLUMN") {
             return None;
@@ -81,15 +82,15 @@ impl Scanner {
         Some(())
     }
 
-    /// A dropped function's name waits in its step's subject until the file's end, where it may be defined anew.
-    pub(super) fn forgive_trigger_functions(&mut self) {
-        self.steps.retain_mut(|step| match &mut step.action {
-            Action::Report(ChangeKind::Unclear(CASCADE), function) => {
-                let name = function.take().and_then(|function| function.column);
-                !name.is_some_and(|name| self.trigger_functions.contains(&name.to_lowercase()))
-            }
-            _ => true,
-        });
+    /// Looks ahead, since a file usually drops a trigger's function and then defines it anew.
+    pub(super) fn find_trigger_functions(&mut self, file: Cursor) {
+        let name = |mut sql: Cursor| {
+            let name = sql.eat("FUNCTION").then(|| sql.short_name())??;
+            sql.starts_with("( ) RETURNS trigger|event_trigger")
+                .then_some(name)
+        };
+        self.trigger_functions
+            .extend(file.positions().filter_map(name));
     }
 
     fn drop_each(
@@ -148,6 +149,11 @@ impl Scanner {
         }
         Some(())
     }
+}
+
+fn renames_database(sql: Cursor) -> bool {
+    sql.starts_with("ALTER DATABASE")
+        && (sql.skip(3).starts_with("RENAME") || sql.skip(3).starts_with("MODIFY NAME"))
 }
 
 fn cascades(sql: Cursor) -> bool {

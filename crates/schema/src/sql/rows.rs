@@ -5,6 +5,10 @@ use super::cursor::Cursor;
 use crate::step::{Body, Edit};
 use crate::{Dialect, Key, Subject};
 
+/// Older migrations rename an enum's label, or retype a column, by updating one of these.
+const CATALOGS: [&str; 4] = ["pg_attribute", "pg_class", "pg_enum", "pg_type"];
+const EDITS_CATALOG: &str = "it edits PostgreSQL's catalog; check what it changes by name";
+
 impl Scanner {
     /// A statement that cannot be followed fills nothing, which errs on the side of a finding.
     pub(super) fn row_command(&mut self, mut sql: Cursor) -> Option<()> {
@@ -19,6 +23,12 @@ impl Scanner {
         } else if sql.eat("UPDATE") {
             sql.eat("ONLY|IGNORE");
             let table = self.table(&mut sql)?;
+            if CATALOGS
+                .iter()
+                .any(|catalog| table.table.as_deref() == Some(catalog))
+            {
+                self.unclear(EDITS_CATALOG);
+            }
             let (_, mut sql) = sql.rest_of_statement().split_at("SET");
             sql.eat("SET").then_some(())?;
             let (assignments, _) = sql.split_at("FROM|WHERE");

@@ -140,7 +140,8 @@ pub fn up_half(text: &str) -> String {
             is_down = true;
             return ";";
         }
-        is_down &= !halves.iter().any(|(up, _)| is_marker(line, up));
+        // A line that may open the up half again is taken to, since the opposite mistake hides statements.
+        is_down = is_down && !halves.iter().any(|(up, _)| has_words(line, up));
         match line {
             _ if is_down => "",
             _ if STATEMENT_ENDS.iter().any(|end| is_marker(line, end)) => ";",
@@ -164,6 +165,16 @@ fn is_marker(line: &str, marker: &str) -> bool {
             .next()
             .is_some_and(|word| word.eq_ignore_ascii_case(expected))
     }) && words.all(|option| option.contains("transaction"))
+}
+
+fn has_words(line: &str, marker: &str) -> bool {
+    let line = line.trim_start().to_lowercase();
+    line.starts_with("--")
+        && line
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .contains(marker)
 }
 
 fn with_line_feeds(text: &str) -> String {

@@ -23,6 +23,13 @@ impl Session {
         self.local_schemas = None;
     }
 
+    pub fn forget_variables(&mut self) {
+        self.variables
+            .values_mut()
+            .chain(self.prepared.values_mut())
+            .for_each(|texts| *texts = None);
+    }
+
     fn set_search_path(&mut self, schemas: Vec<String>, is_local: bool) {
         self.local_schemas = is_local.then(|| schemas.clone());
         if !is_local {
