@@ -2,8 +2,10 @@
 
 mod fivetran;
 mod requests;
+mod schema;
 mod settings;
 
 pub use fivetran::{columns, connection, schemas};
 pub use requests::{gateway, webhook};
+pub use schema::{migration, schema_file};
 pub use settings::{account, identifier, rules};

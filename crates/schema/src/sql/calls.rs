@@ -5,11 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::cursor::Cursor;
 use super::dynamic::{DYNAMIC_SQL, literals};
 use super::script::Script;
-use super::{MAX_STEPS, NOT_UNDERSTOOD, Scanner, TOO_MANY, split};
+use super::{NOT_UNDERSTOOD, Scanner, split};
 use crate::step::{Action, ColumnEdit, Edit, Step};
 use crate::{Dialect, Feed, Subject};
 
 const MAX_NESTING: usize = 16;
+/// Calls multiply a routine's steps, so a file's size does not bound them.
+const MAX_STEPS: usize = 500_000;
+const TOO_MANY: &str =
+    "its calls make too many changes to follow; give two dumps to --before and --after";
 const TOO_DEEP: &str = "its blocks are nested too deeply; check what it changes by name";
 const NOT_SQL: &str = "it runs code in another language than SQL; check what it changes by name";
 const UNKNOWN_PROCEDURE: &str = "it calls a procedure that the given files do not define; give the file that does too, \
