@@ -99,15 +99,22 @@ impl Stage {
 
     /// Runs the command, which must succeed. `line` is split at spaces.
     pub fn run(&self, line: &str) {
+        self.answer(line, 0);
+    }
+
+    /// Runs the command, which must end with `exit_code`, and returns its standard output.
+    pub fn answer(&self, line: &str, exit_code: i32) -> String {
         let mut command = Command::new(crate::command());
         self.configure(command.args(line.split(' ')).env_clear());
         let output = command.output().expect("the command starts");
-        assert!(
-            output.status.success(),
-            "{line}: {}{}",
-            String::from_utf8_lossy(&output.stdout),
-            String::from_utf8_lossy(&output.stderr)
+        let [stdout, stderr] =
+            [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+        assert_eq!(
+            output.status.code(),
+            Some(exit_code),
+            "{line}: {stdout}{stderr}"
         );
+        stdout.into_owned()
     }
 
     pub fn peer(&self, peer: Peer) -> Function {
