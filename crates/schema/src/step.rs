@@ -35,6 +35,8 @@ pub enum Edit {
     },
     /// Rows are copied in from these tables.
     Fill(Vec<Subject>),
+    /// Every column of this table is copied in, to last.
+    CopyOf(Subject),
     Column(String, ColumnEdit),
     /// An update sets `columns`, and mentions `names`.
     FillColumns {
@@ -53,9 +55,19 @@ pub enum Edit {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ColumnEdit {
     Add(ColumnType),
-    Drop { if_exists: bool },
-    Rename { to: String, if_exists: bool },
-    Retype { to: ColumnType, if_exists: bool },
+    /// The column is set to the plain value of this one.
+    CopyOf(String),
+    Drop {
+        if_exists: bool,
+    },
+    Rename {
+        to: String,
+        if_exists: bool,
+    },
+    Retype {
+        to: ColumnType,
+        if_exists: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

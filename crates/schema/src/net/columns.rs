@@ -31,6 +31,7 @@ struct Column {
     moved: Option<Mark>,
     /// The former names of the columns that a new column is filled from.
     sources: BTreeSet<String>,
+    copy_of: Option<(String, Mark)>,
 }
 
 impl Column {
@@ -117,6 +118,11 @@ impl Columns {
     pub fn edit(&mut self, name: &str, edit: ColumnEdit, mark: Mark) {
         match edit {
             ColumnEdit::Add(column_type) => self.add(name, column_type, mark, false),
+            ColumnEdit::CopyOf(source) => {
+                if let Some(index) = self.holder(name) {
+                    self.all[index].copy_of = Some((source, mark));
+                }
+            }
             ColumnEdit::Drop { if_exists } => self.leave(name, None, if_exists, mark),
             ColumnEdit::Rename { to, if_exists } => self.leave(name, Some(to), if_exists, mark),
             ColumnEdit::Retype { to, if_exists } => {
@@ -201,6 +207,22 @@ impl Columns {
                         .iter()
                         .map(|source| (source.as_str(), now.as_str())),
                 );
+                // A source that has left its name is reported with its drop or rename.
+                if let Some((source, mark)) = &column.copy_of
+                    && self.holders.get(&self.dialect.fold(source)) != Some(&None)
+                {
+                    let subject = Subject {
+                        is_optional: true,
+                        ..table(mark).column(source)
+                    };
+                    reports.push((
+                        mark.clone(),
+                        ChangeKind::Copied {
+                            to: table(mark).column(now),
+                        },
+                        Some(subject),
+                    ));
+                }
                 if is_copy || !column.is_defined {
                     reports.push((
                         mark.clone(),

@@ -68,6 +68,7 @@ struct Table {
     is_certain: bool,
     /// The tables whose rows are copied into this one, directly or through others.
     filled_from: BTreeSet<usize>,
+    copy_of: Option<(usize, Mark)>,
     columns: Columns,
     key: KeyHistory,
 }
@@ -210,6 +211,7 @@ impl NetEffect {
             created: None,
             must_be_new: false,
             unlogged: None,
+            copy_of: None,
             moved: None,
             is_certain: true,
 
@@ -307,6 +309,10 @@ impl NetEffect {
                     let sources: Vec<usize> = earlier.chain([source]).collect();
                     self.tables[index].filled_from.extend(sources);
                 }
+            }
+            Edit::CopyOf(source) => {
+                let source = self.find(&source);
+                self.tables[index].copy_of = Some((source, mark));
             }
             Edit::Column(column, edit) => table.columns.edit(&column, edit, mark),
             Edit::FillColumns { columns, names } => table.columns.fill(&columns, &names),

@@ -13,6 +13,7 @@ impl NetEffect {
         for (index, table) in self.tables.iter().enumerate() {
             reports.extend(self.table_reports(index, table, copies.get(&index).copied()));
         }
+        reports.extend(self.tables.iter().filter_map(|table| self.backup(table)));
         reports.sort_by_key(|(mark, ..)| (mark.file, mark.line));
         let mut changes: Vec<Change> = reports
             .into_iter()
@@ -67,6 +68,19 @@ impl NetEffect {
             }
         }
         copies
+    }
+
+    /// Reports a new table that holds every column of one that stays where it is.
+    fn backup(&self, copy: &Table) -> Option<Report> {
+        let (source, mark) = copy.copy_of.as_ref().filter(|_| copy.created.is_some())?;
+        let source = Some(&self.tables[*source]).filter(|source| source.moved.is_none())?;
+        Some((
+            mark.clone(),
+            ChangeKind::Copied {
+                to: copy.now.clone()?,
+            },
+            Some(source.was.clone()?),
+        ))
     }
 
     fn table_reports(&self, index: usize, table: &Table, copy: Option<&Subject>) -> Vec<Report> {

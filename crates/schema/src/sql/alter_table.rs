@@ -49,6 +49,9 @@ impl Scanner {
     }
 
     fn actions(&mut self, table: &Subject, sql: Cursor, if_exists: bool) -> Option<()> {
+        if sql.starts_with("TRUNCATE PARTITION") {
+            self.step(Action::Cut(Feed::Truncate, Some(table.clone())));
+        }
         // These come last, and have lists of their own.
         let is_list = |action: &Cursor| {
             self.dialect == Dialect::MySql
@@ -238,8 +241,11 @@ impl Scanner {
             if let Some(column) = column {
                 self.edit(
                     table,
-                    Edit::Column(column.name, ColumnEdit::Add(column.column_type)),
+                    Edit::Column(column.name.clone(), ColumnEdit::Add(column.column_type)),
                 );
+                if let Some(value) = item.split_at("AS").1.skip(1).brackets() {
+                    self.copy_column(table, column.name, value);
+                }
             }
             match (key, constraint) {
                 (Some(key), constraint) => self.edit(table, Edit::SetKey { key, constraint }),

@@ -37,6 +37,9 @@ impl Scanner {
         if sql.eat("TABLE|VIEW") {
             let may_exist = sql.eat("IF NOT EXISTS") || is_temporary || is_view;
             let table = self.table(&mut sql)?;
+            if is_temporary {
+                self.session.temporary_tables.insert(table.clone());
+            }
             // PostgreSQL lets a view keep its columns and gain more, and no other change.
             if replaces && self.dialect != Dialect::Postgres && !self.is_dump {
                 self.report(ChangeKind::Replaced, table.clone());

@@ -9,6 +9,8 @@ use crate::{ChangeKind, Dialect, Feed, Subject};
 const READING_RIGHTS: &str = "ALL|SELECT|USAGE|CONNECT|CONTROL|REPLICATION|VIEW";
 const OTHER_OBJECTS: &str = "DOMAIN|FOREIGN|FUNCTION|FUNCTIONS|LANGUAGE|LARGE|PARAMETER|PROCEDURE|PROCEDURES|ROUTINE|\
     ROUTINES|SEQUENCE|SEQUENCES|TABLESPACE|TYPE";
+const CASCADE: &str =
+    "CASCADE also empties the tables that refer to it; name them all, and leave CASCADE out";
 const MAX_GRANTEES: usize = 100;
 const LOCKING_OPTIONS: &str = "DISABLE|IDENTIFIED|LOCK|NOLOGIN|NOREPLICATION|PASSWORD|RENAME";
 
@@ -16,6 +18,9 @@ impl Scanner {
     pub(super) fn feed_command(&mut self, mut sql: Cursor) -> Option<()> {
         if sql.eat("TRUNCATE") && !sql.starts_with("(") {
             sql.eat("TABLE");
+            if self.dialect == Dialect::Postgres && sql.after("CASCADE").is_some() {
+                self.unclear(CASCADE);
+            }
             for mut item in sql.rest_of_statement().items().take(self.list_limit()) {
                 item.eat("ONLY");
                 self.step(Action::Cut(Feed::Truncate, Some(self.table(&mut item)?)));

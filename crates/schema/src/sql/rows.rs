@@ -2,7 +2,7 @@
 
 use super::Scanner;
 use super::cursor::Cursor;
-use crate::step::{Body, Edit};
+use crate::step::{Body, ColumnEdit, Edit};
 use crate::{Dialect, Key, Subject};
 
 /// Older migrations rename an enum's label, or retype a column, by updating one of these.
@@ -36,6 +36,11 @@ impl Scanner {
                 .items()
                 .filter_map(|mut item| item.short_name())
                 .collect();
+            for mut item in assignments.items() {
+                if let (Some(column), true) = (item.short_name(), item.eat("=")) {
+                    self.copy_column(&table, column, item);
+                }
+            }
             let is_target = |position: &Cursor| position.skip(1).starts_with("=");
             let values = assignments
                 .items()
@@ -61,9 +66,21 @@ impl Scanner {
                     may_exist: false,
                 },
             );
-            self.edit(&table, Edit::Fill(vec![model]));
+            self.edit(&table, Edit::Fill(vec![model.clone()]));
+            if !table.table.as_ref()?.starts_with('#') {
+                self.edit(&table, Edit::CopyOf(model));
+            }
         }
         Some(())
+    }
+
+    pub(super) fn copy_column(&mut self, table: &Subject, column: String, mut value: Cursor) {
+        if let Some(source) = value
+            .short_name()
+            .filter(|_| value.is_empty() || value.starts_with("::"))
+        {
+            self.edit(table, Edit::Column(column, ColumnEdit::CopyOf(source)));
+        }
     }
 
     pub(super) fn fill(&mut self, table: &Subject, query: Cursor) {
@@ -73,6 +90,16 @@ impl Scanner {
                 .then(|| self.table(&mut position))?
         };
         let sources: Vec<Subject> = query.positions().filter_map(source).collect();
+        let is_whole = query
+            .after("SELECT * FROM")
+            .is_some_and(|from| self.table(&mut { from }).as_ref() == sources.first())
+            || query.starts_with("AS TABLE");
+        if let Some(source) = sources
+            .first()
+            .filter(|_| is_whole && !self.session.temporary_tables.contains(table))
+        {
+            self.edit(table, Edit::CopyOf(source.clone()));
+        }
         if !sources.is_empty() {
             self.edit(table, Edit::Fill(sources));
         }

@@ -1,6 +1,6 @@
 //! Follows `USE` and `search_path`, which say what a short name means.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Scanner;
 use super::cursor::{Cursor, has_placeholder};
@@ -13,6 +13,7 @@ pub struct Session {
     schemas: Vec<String>,
     /// `SET LOCAL` beats the schemas until the transaction ends.
     local_schemas: Option<Vec<String>>,
+    pub temporary_tables: BTreeSet<Subject>,
     /// Each of MySQL's variables, and each prepared statement, holds one of these texts. `None` is any text.
     pub variables: BTreeMap<String, Option<Vec<String>>>,
     pub prepared: BTreeMap<String, Option<Vec<String>>>,

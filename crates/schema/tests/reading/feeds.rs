@@ -202,6 +202,7 @@ fn what_a_table_needs_to_be_replicated() {
                 "TRUNCATE ONLY a, b RESTART IDENTITY",
                 "a is truncated, b is truncated",
             ),
+            ("TRUNCATE a CASCADE", "unclear, a is truncated"),
             (
                 "ALTER TABLE t SET UNLOGGED, REPLICA IDENTITY NOTHING",
                 "t becomes unlogged, t loses its replica identity",
@@ -218,7 +219,10 @@ fn what_a_table_needs_to_be_replicated() {
     );
     assert_changes(
         MySql,
-        &[("SELECT CASE WHEN a THEN TRUNCATE(a, 2) END FROM t", "")],
+        &[
+            ("SELECT CASE WHEN a THEN TRUNCATE(a, 2) END FROM t", ""),
+            ("ALTER TABLE t TRUNCATE PARTITION ALL", "t is truncated"),
+        ],
     );
     assert_changes(
         SqlServer,

@@ -136,6 +136,34 @@ fn a_copy_with_its_columns_written_out_is_compared_with_those_that_are_loaded() 
 }
 
 #[test]
+fn a_plain_copy_gives_the_values_a_new_name_though_the_old_one_stays() {
+    assert_changes(
+        Postgres,
+        &[
+            (
+                "ALTER TABLE t ADD b text;\nUPDATE t SET b = t.a",
+                "added t.b, copied t.a? to t.b",
+            ),
+            (
+                "ALTER TABLE t ADD b text GENERATED ALWAYS AS (a) STORED",
+                "copied t.a? to t.b, added t.b",
+            ),
+            (
+                "ALTER TABLE t ADD b bool; UPDATE t SET b = a IS NULL",
+                "added t.b",
+            ),
+            ("CREATE TABLE new AS SELECT * FROM t", "copied t to new"),
+            (COPY, "copied t to new"),
+            (&format!("{COPY} DROP TABLE new"), ""),
+            (
+                "CREATE TEMP TABLE new AS SELECT * FROM t; CREATE TABLE ids AS SELECT id FROM t",
+                "",
+            ),
+        ],
+    );
+}
+
+#[test]
 fn a_statement_that_may_not_run_undoes_nothing() {
     assert_changes(
         Postgres,
