@@ -24,7 +24,7 @@ pub const REPLACED: &str = "REPLACED";
 const UNGRANTED: &str = "UNGRANTED";
 pub const REFERENCED: &str = "REFERENCED";
 pub const SELECTED: &str = "SELECTED";
-/// This is well above the documented cap of 20,000.
+/// The documented cap is 20,000.
 pub const MAX_FILLERS: usize = 25_000;
 
 macro_rules! probes {

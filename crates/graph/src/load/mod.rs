@@ -4,6 +4,7 @@
 
 mod account;
 mod catalog;
+mod external;
 mod fivetran;
 mod history;
 mod lineage;

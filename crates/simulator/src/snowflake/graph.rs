@@ -67,7 +67,7 @@ impl fmt::Display for Node {
 pub struct Edge {
     pub source: Node,
     pub target: Node,
-    /// This is the run of the latest event.
+    /// The run of the latest event.
     pub run_id: Option<String>,
     /// Each pair is a source column and its target column.
     pub columns: BTreeSet<(String, String)>,

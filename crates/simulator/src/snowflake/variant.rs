@@ -40,7 +40,7 @@ pub struct Variant {
     /// Without it a dataset name with quotes resolves to nothing.
     pub quoted_names: bool,
     pub locator_namespace: Namespace,
-    /// This is for our account's name with `-` in place of `_`.
+    /// For our account's name with `-` in place of `_`.
     pub hyphenated_namespace: Namespace,
     pub foreign_namespace: Namespace,
     /// The lineage endpoints take workload identity. The SQL API always does.

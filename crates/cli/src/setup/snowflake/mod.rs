@@ -161,7 +161,7 @@ impl Arguments {
     }
 }
 
-/// This is no refusal, because the user is prepared before the stack is switched over.
+/// It only warns, because the user is prepared before the stack is switched over.
 fn warn_unless_in_use(method: SignInMethod, settings: &Settings) {
     if method != settings.sign_in_method.unwrap_or(SignInMethod::KeyPair) {
         let advice = format!(

@@ -102,7 +102,7 @@ pub struct Statement {
     pub tokens: Vec<Token>,
     pub has_bindings: bool,
     pub role: String,
-    /// This is `None` also when the named warehouse does not exist.
+    /// There is none also when the named warehouse does not exist.
     pub warehouse: Option<String>,
     pub database: Option<String>,
     pub schema: Option<String>,
