@@ -5,7 +5,6 @@
 
 use std::time::Duration;
 
-use fivetran_lineage_clients::error::Error;
 use fivetran_lineage_sync::publish::Outcome;
 use jiff::Timestamp;
 
@@ -23,21 +22,21 @@ pub enum Disposition {
 
 /// `deliveries` counts from 1.
 pub fn decide(message: &Message, deliveries: usize, outcome: &Outcome) -> Disposition {
-    match (outcome, outcome.error().and_then(Error::wait)) {
-        (Outcome::Done | Outcome::AlreadyDone, _) => Disposition::Delete,
-        (Outcome::Unfinished(resume), _) => Disposition::Replace(Message {
+    match *outcome {
+        Outcome::Done | Outcome::AlreadyDone => Disposition::Delete,
+        Outcome::Unfinished(ref resume) => Disposition::Replace(Message {
             trigger: message.trigger.clone(),
             resume: Some(resume.clone()),
             hops: message.hops + 1,
             ..Message::new(&message.connection)
         }),
-        (_, Some(delay)) if deliveries == 1 => Disposition::GiveBack(delay),
-        (_, Some(delay)) => Disposition::Replace(Message {
+        Outcome::Waiting { delay, .. } if deliveries == 1 => Disposition::GiveBack(delay),
+        Outcome::Waiting { delay, .. } => Disposition::Replace(Message {
             not_before: Timestamp::now().checked_add(delay).ok(),
             hops: message.hops + 1,
             ..message.clone()
         }),
-        (_, None) => {
+        Outcome::Failed(_) => {
             let seconds = BACK_OFF[deliveries.clamp(1, BACK_OFF.len()) - 1];
             Disposition::GiveBack(Duration::from_secs(seconds))
         }

@@ -4,7 +4,7 @@
 //! send such a request, so only the headers and the body are read here.
 
 use base64::Engine;
-use lambda_http::aws_lambda_events::apigw::ApiGatewayProxyResponse;
+pub use lambda_http::aws_lambda_events::apigw::ApiGatewayProxyResponse as Response;
 use lambda_http::http::StatusCode;
 use lambda_http::http::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 use lambda_http::{Body, Request};
@@ -45,8 +45,8 @@ pub fn request(mut event: Value) -> Option<Request> {
     Some(request)
 }
 
-pub fn response(status: StatusCode, body: &Value) -> ApiGatewayProxyResponse {
-    let mut response = ApiGatewayProxyResponse::default();
+pub fn respond(status: StatusCode, body: Value) -> Response {
+    let mut response = Response::default();
     response.status_code = status.as_u16().into();
     response
         .headers

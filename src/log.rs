@@ -41,6 +41,7 @@ pub fn report(report: &Report, settings: &Settings) {
     let json = report.summary();
     match report.outcome {
         Outcome::Failed(_) => tracing::error!(%json, "sync"),
+        Outcome::Waiting { .. } => tracing::warn!(%json, "sync"),
         Outcome::Done if report.sent + report.unchanged == 0 => {
             tracing::warn!(%json, note = "it yields no edge", "sync")
         }

@@ -48,31 +48,22 @@ pub fn emit(values: &[(Metric, usize)]) {
 }
 
 pub fn emit_report(report: &Report, settings: &Settings) {
+    let has_failed = matches!(report.outcome, Outcome::Failed(_));
+    let unresolved = report.count(Reason::Unresolved) + report.count(Reason::Rejected);
     emit(&[
         (
             Metric::RunsCompleted,
-            usize::from(report.outcome == Outcome::Done),
+            (report.outcome == Outcome::Done).into(),
         ),
-        (
-            Metric::RunsFailed,
-            usize::from(
-                report
-                    .outcome
-                    .error()
-                    .is_some_and(|error| error.wait().is_none()),
-            ),
-        ),
+        (Metric::RunsFailed, has_failed.into()),
         (Metric::EdgesSent, report.sent),
         (Metric::EdgesRemoved, report.removed),
-        (
-            Metric::TablesUnresolved,
-            report.count(Reason::Unresolved) + report.count(Reason::Rejected),
-        ),
+        (Metric::TablesUnresolved, unresolved),
         (Metric::ItemsUnreadable, report.unreadable()),
         (Metric::RemovalsHeld, report.count(Reason::RemovalHeld)),
         (
             Metric::RemovalsRefused,
-            report.count(Reason::RemovalRefused) + report.count(Reason::RemovalUnconfirmed),
+            report.count(Reason::RemovalRefused),
         ),
         (Metric::EdgesOverBudget, report.count(Reason::OverBudget)),
     ]);
@@ -85,15 +76,12 @@ pub fn emit_report(report: &Report, settings: &Settings) {
 }
 
 pub fn emit_error(error: &Error) {
-    emit(&[(
-        Metric::CredentialsRefused,
-        usize::from(error.is_about_credentials()),
-    )]);
+    if error.is_about_credentials() {
+        emit(&[(Metric::CredentialsRefused, 1)]);
+    }
 }
 
 pub fn emit_budget(used: usize, settings: &Settings) {
-    emit(&[(
-        Metric::BudgetUsedPercent,
-        used * 100 / settings.policy.edge_budget.max(1),
-    )]);
+    let percent = used * 100 / settings.policy.edge_budget.max(1);
+    emit(&[(Metric::BudgetUsedPercent, percent)]);
 }

@@ -11,7 +11,7 @@ use fivetran_lineage_clients::logging;
 use jiff::Timestamp;
 use lambda_runtime::{Context, Diagnostic, LambdaEvent, service_fn};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tracing::Level;
 
 use crate::webhook::Webhook;
@@ -27,12 +27,7 @@ pub async fn main() -> ExitCode {
     let Err(error) = serve(&Variables::from_environment()).await else {
         return ExitCode::SUCCESS;
     };
-    log::write(
-        Level::ERROR,
-        [("message".into(), format!("cannot run: {error}").into())]
-            .into_iter()
-            .collect(),
-    );
+    log::print(&json!({"level": "ERROR", "message": format!("cannot run: {error}")}));
     ExitCode::FAILURE
 }
 
@@ -55,8 +50,7 @@ async fn serve(variables: &Variables) -> Result<(), lambda_runtime::Error> {
     } else {
         let webhook = &Webhook::new(settings, &aws).await?;
         host(variables, async |event, deadline| {
-            let answer = webhook.handle(gateway::request(event), deadline).await;
-            Ok(gateway::response(answer.status(), answer.body()))
+            Ok(webhook.handle(gateway::request(event), deadline).await)
         })
         .await
     }

@@ -10,18 +10,17 @@ use fivetran_lineage_core::fivetran::webhook::{self, Payload, WebhookEvent};
 use fivetran_lineage_core::{Digest, Owner, WebhookKind};
 use fivetran_lineage_sync::publish::{Job, Outcome, Publisher};
 use jiff::Timestamp;
+use lambda_http::Request;
 use lambda_http::http::StatusCode;
-use lambda_http::{Request, Response};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::gateway::{Response, respond};
 use crate::log;
 use crate::message::Message;
 use crate::metrics::{self, Metric};
 use crate::signature::{self, Signature};
 
 const MAX_BODY_BYTES: usize = 1 << 20;
-
-pub type JsonResponse = Response<Value>;
 
 pub struct Webhook {
     settings: Settings,
@@ -47,7 +46,7 @@ impl Webhook {
         })
     }
 
-    pub async fn handle(&self, request: Option<Request>, deadline: Deadline) -> JsonResponse {
+    pub async fn handle(&self, request: Option<Request>, deadline: Deadline) -> Response {
         let Some(request) = request else {
             return refuse(
                 StatusCode::BAD_REQUEST,
@@ -107,7 +106,7 @@ async fn enqueue(
     event: WebhookEvent,
     body_digest: Digest,
     deadline: &Deadline,
-) -> JsonResponse {
+) -> Response {
     let message = Message {
         webhook: Some(event.kind),
         trigger: Some(event.trigger),
@@ -133,7 +132,7 @@ async fn publish(
     event: WebhookEvent,
     body_digest: Digest,
     deadline: Deadline,
-) -> JsonResponse {
+) -> Response {
     if publisher.ledger.is_none()
         && matches!(event.kind, WebhookKind::Resync | WebhookKind::Deleted)
     {
@@ -161,7 +160,7 @@ async fn publish(
     respond(status, report.summary())
 }
 
-fn ignore(reason: &str) -> JsonResponse {
+fn ignore(reason: &str) -> Response {
     tracing::info!(reason, "ignored");
     respond(
         StatusCode::OK,
@@ -169,23 +168,17 @@ fn ignore(reason: &str) -> JsonResponse {
     )
 }
 
-fn refuse(status: StatusCode, cause: &str) -> JsonResponse {
+fn refuse(status: StatusCode, cause: &str) -> Response {
     tracing::warn!(status = status.as_u16(), error = cause, "refused");
     respond(status, json!({"outcome": "refused", "error": cause}))
 }
 
 /// Fivetran retries a 5xx. The caller may be anybody, so the error goes only to the log.
-fn retry_later(what: &str, error: &Error) -> JsonResponse {
+fn retry_later(what: &str, error: &Error) -> Response {
     tracing::error!(%error, "{what}");
     metrics::emit_error(error);
     respond(
         StatusCode::SERVICE_UNAVAILABLE,
         json!({"outcome": "failed", "error": what}),
     )
-}
-
-fn respond(status: StatusCode, body: Value) -> JsonResponse {
-    let mut respond = Response::new(body);
-    *respond.status_mut() = status;
-    respond
 }

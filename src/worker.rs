@@ -9,7 +9,7 @@ use fivetran_lineage_clients::connect;
 use fivetran_lineage_clients::deadline::Deadline;
 use fivetran_lineage_clients::error::{ErrorKind, Result};
 use fivetran_lineage_core::{Digest, Owner};
-use fivetran_lineage_sync::publish::{Job, Origin, Publisher};
+use fivetran_lineage_sync::publish::{Job, Origin, Outcome, Publisher};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
@@ -115,12 +115,8 @@ impl Worker {
         let report = self.publisher.publish(&job).await;
         log::report(&report, settings);
 
-        if report
-            .outcome
-            .error()
-            .is_some_and(|error| error.wait().is_some())
-            && job.now.duration_since(sent_at) >= OVERDUE_AFTER
-        {
+        let is_overdue = job.now.duration_since(sent_at) >= OVERDUE_AFTER;
+        if is_overdue && matches!(report.outcome, Outcome::Waiting { .. }) {
             metrics::emit(&[(Metric::RunsOverdue, 1)]);
         }
         disposition::decide(&message, deliveries, &report.outcome)

@@ -1,20 +1,19 @@
 //! Why work could not be finished. The kind says what to do next, and the message names the cause and the remedy.
 
 use std::fmt;
-use std::sync::Arc;
 use std::time::Duration;
 
 const WAIT_AFTER_RATE_LIMIT: Duration = Duration::from_secs(60);
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Clone)]
+/// It keeps no source, because an SDK's error holds the raw response, which may be a secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     pub kind: ErrorKind,
     /// The vendor itself answered with this HTTP status, and a retry was pointless.
     pub vendor_status: Option<u16>,
     message: String,
-    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,20 +42,11 @@ impl ErrorKind {
             kind: self,
             vendor_status: None,
             message: message.into(),
-            source: None,
         }
     }
 }
 
 impl Error {
-    pub fn caused_by(self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
-        Self {
-            source: Some(Arc::new(source)),
-            ..self
-        }
-    }
-
-    /// Rewrites the message, and keeps the kind and the source.
     pub fn reword(self, reword: impl FnOnce(&str) -> String) -> Self {
         Self {
             message: reword(&self.message),
@@ -95,26 +85,7 @@ impl fmt::Display for Error {
     }
 }
 
-/// The source is left out, because an SDK's error holds the raw response, which may be a secret.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {}", self.kind, self.message)
-    }
-}
-
-impl PartialEq for Error {
-    fn eq(&self, other: &Self) -> bool {
-        self.kind == other.kind && self.message == other.message
-    }
-}
-
-impl Eq for Error {}
-
-impl std::error::Error for Error {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        Some(self.source.as_deref()?)
-    }
-}
+impl std::error::Error for Error {}
 
 /// Describes an error with its causes. Libraries keep the telling one, such as "connection refused", at the end.
 pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {

@@ -75,7 +75,7 @@ impl Aws {
 /// `doing` completes "cannot …". The SDK's fuller descriptions are left out, since they hold the raw response.
 pub fn sdk_error<E>(doing: &str, error: E) -> Error
 where
-    E: std::error::Error + ProvideErrorMetadata + Send + Sync + 'static,
+    E: std::error::Error + ProvideErrorMetadata + 'static,
 {
     let cause = match (error.code(), error.message()) {
         (Some(code), Some(message)) => format!("{code}: {message}"),
@@ -103,5 +103,4 @@ where
         _ => ErrorKind::Transient,
     };
     kind.error(format!("cannot {doing}: {cause}"))
-        .caused_by(error)
 }

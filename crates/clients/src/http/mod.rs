@@ -61,9 +61,7 @@ impl Http {
             .redirect(reqwest::redirect::Policy::none())
             .build()
             .map_err(|error| {
-                ErrorKind::Config
-                    .error(format!("cannot set up TLS: {}", with_causes(&error)))
-                    .caused_by(error)
+                ErrorKind::Config.error(format!("cannot set up TLS: {}", with_causes(&error)))
             })?;
         Ok(Self {
             client,
@@ -139,7 +137,7 @@ impl Http {
                     let cause = format!("cannot reach {vendor} at {host}: {}", with_causes(&error));
                     throttle.count_failure(&cause);
                     drop(permit);
-                    (ErrorKind::Transient.error(cause).caused_by(error), None)
+                    (ErrorKind::Transient.error(cause), None)
                 }
             };
             if let Some(asked) = asked_pause.filter(|asked| *asked > MAX_PAUSE) {
