@@ -29,7 +29,7 @@ def test_sam_deploys_it_with_the_users_rules(account, release):
     rules = account.write("rules.toml", f"connections.store.namespace = '{RENAMED}'\n")
     account.run(f"./fivetran-lineage setup rules lambda.zip --lineage-rules {rules}", cwd=release)
     assert zipfile.ZipFile(release / "lambda.zip").getinfo("bootstrap").external_attr >> 16 & 0o777 == 0o755
-    account.run("sam deploy --parameter-overrides SnowflakeAccount=ACME-PROD", cwd=release)
+    account.run("sam deploy --parameter-overrides SnowflakeAccount=ACME-PROD AlarmEmail=data@example.com", cwd=release)
     account.follow_the_readme(readme_steps()[2])
     account.sync_and_wait("refunds")
     assert account.source_of("refunds") == f"{RENAMED} sampledb.public.refunds", account.logs()
