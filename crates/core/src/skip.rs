@@ -108,7 +108,7 @@ impl Reason {
             }
             Self::InDoubt => {
                 "Fivetran's answer was incomplete, so edges that it does not account for stay, and may be false; \
-                 check the connection's Schema tab, and that the API key sees its destination"
+                 check the connection's Schema tab and that the API key sees its destination, or run `fivetran-lineage remove CONNECTION`"
             }
             Self::SourceHidden => {
                 "Fivetran no longer shows the source's settings, so its known edges stay as they are; \

@@ -28,7 +28,7 @@ impl Notices {
         self.add_every_skip(id, name, &notable);
     }
 
-    /// This is for a connection with no edge, whose routine skips are the reason.
+    /// For a connection with no edge, the routine skips are the reason.
     pub fn add_every_skip(&mut self, id: &str, name: &str, skips: &[Skip]) {
         for (Skip { reason, detail, .. }, subjects) in Skip::grouped(skips) {
             let line = match subjects[..] {
