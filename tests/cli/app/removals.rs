@@ -183,7 +183,11 @@ fn a_mass_removal_waits_for_its_confirmation() {
     app(&scenario, "sync")
         .exits(1)
         .prints("app sync DIR --confirm-removals");
-    assert_eq!(scenario.graph().len(), 28);
+    assert_eq!(
+        scenario.graph().len(),
+        27,
+        "it may be another app, so its new edge waits too"
+    );
     app(&scenario, "sync --confirm-removals").exits(0);
     assert_eq!(
         lines(&scenario),
