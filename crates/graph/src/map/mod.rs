@@ -1,12 +1,14 @@
 //! All that the map's page shows. The verdicts are those of `stale` and `unused`, so the page makes none.
 
 mod network;
+mod node;
 mod pack;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use network::{Kind, Mark, Network};
+use network::Network;
+use node::{Kind, Mark};
 use pack::{Packed, pack, printable};
 use serde::Serialize;
 

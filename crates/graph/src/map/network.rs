@@ -2,75 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use fivetran_lineage_core::identifier::{TableName, quote};
-use jiff::Timestamp;
-
+use super::node::{ColumnEnd, Kind, MapEdge, MapNode, Mark, Reads};
 use crate::{
     Direction, Graph, Handling, Listing, Node, Object, Part, Read, Reader, Scope, SourceTable,
     TableStatus, Via,
 };
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    Source,
-    Landing,
-    #[default]
-    Model,
-    App,
-    Reader,
-}
-
-/// From the most pressing to the least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mark {
-    Frozen,
-    Unused,
-    DeadEnd,
-    Stale,
-    New,
-    NeverLoaded,
-    NotLoaded,
-    Hashed,
-    Blocked,
-}
-
-#[derive(Default)]
-pub struct MapNode<'g> {
-    pub kind: Kind,
-    pub type_name: String,
-    /// A schema, an app's namespace or a reader's client.
-    pub place: String,
-    pub name: String,
-    pub marks: BTreeSet<Mark>,
-    /// They are sorted.
-    pub columns: Vec<&'g str>,
-    pub column_marks: BTreeSet<(ColumnEnd, Mark)>,
-    /// The place in the graph's connections of the one that loads it.
-    pub connection: Option<usize>,
-    pub paid_rows: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ColumnEnd {
-    Column(usize),
-    /// The column is used there, and fills no column.
-    Whole,
-    /// The column may be used there, for all that is known.
-    ByTable,
-}
-
-#[derive(Default)]
-pub struct MapEdge {
-    pub pairs: BTreeSet<(ColumnEnd, ColumnEnd)>,
-    pub reads: Option<Reads>,
-}
-
-pub struct Reads {
-    pub last_at: Timestamp,
-    pub count: u64,
-    /// All of them went through a model, or built one.
-    pub are_indirect: bool,
-}
 
 #[derive(Default)]
 pub struct Network<'g> {
@@ -90,7 +26,7 @@ impl<'g> Network<'g> {
         for (id, columns) in columns_by_object(graph) {
             let place = network.add(MapNode {
                 columns: Vec::from_iter(columns),
-                ..object_node(graph, id)
+                ..MapNode::of_object(graph, id)
             });
             network.objects.insert(id, place);
         }
@@ -273,14 +209,6 @@ impl<'g> Network<'g> {
     }
 }
 
-impl MapNode<'_> {
-    pub fn lands_from(&mut self, connection: Option<usize>) {
-        self.kind = Kind::Landing;
-        self.type_name = "landing table".into();
-        self.connection = connection;
-    }
-}
-
 fn reader_of(read: &Read) -> [Option<&str>; 3] {
     [&read.role, &read.client, &read.user].map(Option::as_deref)
 }
@@ -312,26 +240,4 @@ fn columns_by_object(graph: &Graph) -> BTreeMap<&str, BTreeSet<&str>> {
         all.entry(id.as_str()).or_default().extend(landed);
     }
     all
-}
-
-fn object_node<'g>(graph: &Graph, id: &str) -> MapNode<'g> {
-    let object = graph.object(id);
-    let name = object.name.as_deref().unwrap_or(id);
-    let (kind, place, name) = match (&object.namespace, name.parse::<TableName>()) {
-        _ if object.is_masked => (Kind::Model, String::new(), graph.name(&Node::whole(id))),
-        (Some(namespace), _) => (Kind::App, namespace.clone(), name.into()),
-        (None, Ok(it)) => {
-            let schema = format!("{}.{}", quote(&it.database), quote(&it.schema));
-            (Kind::Model, schema, quote(&it.table).into())
-        }
-        (None, Err(_)) => (Kind::Model, String::new(), name.into()),
-    };
-    let type_name = object.kind.as_deref().unwrap_or("object");
-    MapNode {
-        kind,
-        type_name: type_name.to_lowercase().replace('_', " "),
-        place,
-        name,
-        ..MapNode::default()
-    }
 }

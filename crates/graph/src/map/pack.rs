@@ -7,7 +7,8 @@ use std::hash::Hash;
 use fivetran_lineage_core::identifier::is_unprintable;
 use serde::Serialize;
 
-use super::network::{ColumnEnd, Kind, MapEdge, MapNode, Mark, Network};
+use super::network::Network;
+use super::node::{ColumnEnd, Kind, MapEdge, MapNode, Mark};
 
 #[derive(Serialize)]
 pub struct Packed {

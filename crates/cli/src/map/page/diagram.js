@@ -106,7 +106,7 @@ function drawCanvas(lineage, view) {
     return position(drawn, { left: box.x, top: box.y - box.height / 2, width: box.width, height: box.height });
   });
   const titles = layout.lanes.map(({ kind, x, width }) =>
-    position(html("span", { class: `lane ${kind}` }, LANE_TITLES[kind]), { left: x, width }),
+    position(html("span", { class: `lane ${kind}` }, html("span", {}, LANE_TITLES[kind])), { left: x, width }),
   );
   const lines = svg("svg", { class: "links", "aria-hidden": "true" }, ...paths.map(({ line }) => line));
   return position(html("div", { class: "canvas" }, lines, titles, cards), {
