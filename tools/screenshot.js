@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { launch, openFile } from "../tests/browser/chromium.js";
 
 const VIEW = { node: "RAW.STORE_PUBLIC.ORDERS" };
-const WINDOW = { viewport: { width: 1500, height: 620 } };
+const WINDOW = { viewport: { width: 1500, height: 610 } };
 
 const [map, path] = process.argv.slice(2);
 const browser = await launch();
