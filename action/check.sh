@@ -12,9 +12,10 @@ lines() {
     sed -e 's/^[[:space:]]*//' -e 's/[[:space:]]*$//' -e '/^$/d' <<<"$1"
 }
 
-# A mistyped path would show no change, and so pass every pull request.
+# A mistyped path or a link would show no change, and so pass every pull request.
 require_tracked() {
     git ls-files --error-unmatch -- "$2" >/dev/null || misuse "The input $1 names a path that the repository does not have."
+    [ ! -L "${2%/}" ] || misuse "The input $1 names a symbolic link. Give the path that it leads to."
 }
 
 # Prints the commit at which the branch left its base. actions/checkout fetches no history unless it is told to.
@@ -81,6 +82,7 @@ migrations=$(lines "${INPUT_MIGRATIONS:-}")
 [ -n "${INPUT_BASE:-}" ] || misuse "This event has no base to compare with. Give the input base."
 git rev-parse --git-dir >/dev/null || misuse "Run actions/checkout before this step."
 base=$(fork_point "$INPUT_BASE") || misuse "Cannot find where the branch left its base. Check the input base, or check out with fetch-depth 0."
+[ "$base" != "$(git rev-parse HEAD)" ] || misuse "The base already has the commit that is checked out, so no change would show. Check out the branch."
 
 options=(--format=github --summary="$GITHUB_STEP_SUMMARY")
 case ${INPUT_SNAPSHOT:-} in

@@ -29,7 +29,7 @@ pub fn tell() -> Result {
     let company = Company::start();
     deliver_webhooks(&company)?;
     show_the_graph(&company)?;
-    plan_and_verify(&company)?;
+    verify_and_plan(&company)?;
     add_the_app(&company)?;
     ask_for_the_impact(&company)?;
     check_a_migration(&company)?;
@@ -104,9 +104,17 @@ fn show_the_graph(company: &Company) -> Result {
     }
 }
 
-fn plan_and_verify(company: &Company) -> Result {
+fn verify_and_plan(company: &Company) -> Result {
+    println!("\n3. Does Snowflake really have an edge for every selected table?\n");
+    let present = [
+        "(velvet_orchard) 2 0 0",
+        "(gentle_compass) 2 0 0",
+        "(amber_thistle) 2 0 0",
+    ];
+    show(&company.settings, "verify", 0, &present)?;
+
     println!(
-        "\n3. Somebody deselects Salesforce's Opportunity in Fivetran. What will the next sync do?\n"
+        "\n4. Somebody deselects Salesforce's Opportunity in Fivetran. What will the next sync do?\n"
     );
     company
         .fivetran
@@ -122,15 +130,7 @@ fn plan_and_verify(company: &Company) -> Result {
             "salesforce.Opportunity",
             "0 to add, 0 to send again, 1 to remove, 0 held, 1 unchanged",
         ],
-    )?;
-
-    println!("\n4. Does Snowflake really have an edge for every selected table?\n");
-    let present = [
-        "(velvet_orchard) 1 0 0",
-        "(gentle_compass) 2 0 0",
-        "(amber_thistle) 2 0 0",
-    ];
-    show(&company.settings, "verify", 0, &present)
+    )
 }
 
 fn add_the_app(company: &Company) -> Result {

@@ -165,6 +165,7 @@ fn a_schema_file_is_compared_with_the_bases() {
 #[test]
 fn a_wrong_input_fails_the_job_and_is_never_run() {
     let repository = Repository::with_pull_request(&[("db/migrations/3.sql", HARMLESS)]);
+    repository.shell("cd checkout && ln -s db/migrations link && git add link");
     repository.act(&[]).exits(2);
     for wrong in [
         ("INPUT_MIGRATIONS", "db/migrations\ndb/migratoins"),
@@ -173,6 +174,8 @@ fn a_wrong_input_fails_the_job_and_is_never_run() {
         ("INPUT_SNAPSHOT", "$(echo lineage.json)"),
         ("INPUT_BASE", "--help"),
         ("INPUT_BASE", ""),
+        ("INPUT_BASE", "merge"),
+        ("INPUT_MIGRATIONS", "link"),
     ] {
         repository.act(&[MIGRATIONS, wrong]).exits(2);
     }

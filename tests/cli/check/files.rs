@@ -130,7 +130,7 @@ fn misuse_exits_2_before_any_call() {
         ("public.orders --schema public", "required"),
         ("--before large.sql", "--after"),
         ("--migration none.sql", "none.sql"),
-        ("--migration large.sql", "large.sql: it has more than"),
+        ("--migration large.sql", "large.sql: it is over 32 MiB"),
         ("public.orders --snapshot none.json", "none.json"),
     ] {
         company

@@ -1,5 +1,6 @@
 use serde_json::Value;
 use simulator::Fault;
+use simulator::fivetran::{Connection, Table};
 use simulator::sample::{CUSTOMER_REVENUE, ORDERS};
 
 use super::{assert_findings, change_store, company, migrate};
@@ -19,8 +20,9 @@ fn without_a_history_no_drop_of_what_is_loaded_is_safe() {
     company.snowflake.state().usage.queries.clear();
     assert_findings(&company, "store", &cases);
     company.snowflake.state().usage.has_reader_views = false;
-    assert_findings(&company, "store", &cases);
-    migrate(&company, "store", cases[0].0).prints("setup snowflake --reader");
+    migrate(&company, "store", cases[0].0)
+        .exits(3)
+        .prints("setup snowflake --reader");
 }
 
 #[test]
@@ -119,4 +121,24 @@ fn a_masked_dependent_counts_and_comes_with_the_remedy() {
     company.snowflake.state().hide_table(CUSTOMER_REVENUE);
     let ran = company.run("check store public.users").exits(1);
     ran.prints("at least ").prints("setup snowflake --reader");
+}
+
+#[test]
+fn a_connection_that_has_loaded_nothing_blocks_no_other_and_passes_nothing_itself() {
+    let company = company();
+    let draft = Connection::postgres("draft", "draft", "replica.example", "sampledb");
+    company.fivetran.state().add(draft.never_synced());
+    let sql = "DROP TABLE coupons";
+    assert_findings(&company, "store", &[(sql, "safe public.coupons")]);
+    assert_findings(&company, "draft --only", &[(sql, "unknown coupons")]);
+}
+
+#[test]
+fn a_key_that_fivetran_does_not_mark_is_not_taken_to_be_unchanged() {
+    let company = company();
+    change_store(&company, |store| {
+        store.add_table("public", Table::new("orders").columns(["id"]))
+    });
+    let sql = "ALTER TABLE orders DROP CONSTRAINT orders_pkey";
+    assert_findings(&company, "store", &[(sql, "unknown public.orders")]);
 }

@@ -133,7 +133,8 @@ impl Files {
         self.bytes += text.len();
         if self.bytes > MAX_TOTAL_BYTES {
             let cause = format!(
-                "the files have more than {MAX_TOTAL_BYTES} bytes in all; give only new migrations"
+                "the files are over {} MiB in all; give only new migrations",
+                MAX_TOTAL_BYTES >> 20
             );
             return Err(unreadable(path, cause));
         }

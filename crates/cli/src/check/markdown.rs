@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use fivetran_lineage_graph::check::Verdict;
 
 use super::report::{MAX_FINDINGS, Report, WORST_FIRST, details, reason, word};
+use crate::answer::code_span;
 use crate::output::text::safe;
 
 /// GitHub refuses a comment of more than 65,536 characters. The rest is room for the counts and the notes.
@@ -55,20 +56,10 @@ pub fn write(report: &Report) -> String {
     text
 }
 
-/// Returns more backticks than the text has in a row, so that it cannot end its own span or block.
-fn fence(text: &str, at_least: usize) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max();
-    "`".repeat(at_least.max(longest.unwrap_or_default() + 1))
-}
-
-fn code_span(name: &str) -> String {
-    let fence = fence(name, 1);
-    let padding = if name.contains('`') { " " } else { "" };
-    format!("{fence}{padding}{}{padding}{fence}", safe(name))
-}
-
+/// The fence has more backticks than the text has in a row, so that the text cannot end its own block.
 fn code_block(lines: &[String]) -> String {
     let text = lines.join("\n");
-    let fence = fence(&text, 3);
+    let longest = text.split(|character| character != '`').map(str::len).max();
+    let fence = "`".repeat(longest.unwrap_or_default().max(2) + 1);
     format!("{fence}text\n{text}\n{fence}\n")
 }

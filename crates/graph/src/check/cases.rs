@@ -112,7 +112,9 @@ fn of<'g>(sources: &Sources<'g>, change: &Change) -> Vec<Case<'g>> {
             cases.extend(on_table(sources, source, table, change));
         }
         let gaps = sources.hidden_by(source, change);
-        if !gaps.is_empty() && !subject.is_some_and(|it| it.is_new) {
+        // Only the list of tables tells a new table from a dump.
+        let is_new = subject.is_some_and(|it| it.is_new) && change.kind != ChangeKind::Created;
+        if !gaps.is_empty() && !is_new {
             let mut reason = format!("not all tables of {} could be read", connection.name);
             if connection.id != sources.request.connection {
                 reason += "; if it reads another database, give --only";
@@ -189,6 +191,11 @@ fn unlisted(sources: &Sources, change: &Change) -> Option<Test> {
     Some(match (&change.kind, table) {
         (ChangeKind::Created | ChangeKind::Copied { .. }, _) => return None,
         _ if subject.is_new => return None,
+        // The wrong connection would pass every change.
+        _ if sources.all.iter().all(|source| source.tables.is_empty()) => Test::Unknown(
+            "Fivetran lists no table of the connection yet; check that it is the right one".into(),
+            Vec::new(),
+        ),
         _ if sources.concerned_by(change).next().is_none() => {
             Test::Harmless("no connection that is checked reads that database".into())
         }

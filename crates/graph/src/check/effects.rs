@@ -199,11 +199,17 @@ impl<'g> Place<'_, 'g> {
         let key = self.table.columns.iter().filter(|column| column.is_key);
         let key = Vec::from_iter(key.map(|column| column.name.as_str()));
         let doubt = "this may change its primary key; if it does not, accept the finding";
-        Some(match to.differs_from(&key) {
-            Some(false) => Test::Harmless("the primary key keeps its columns".into()),
-            Some(true) => self.on_table(self.duplicates(), None),
-            None => self.on_table(self.duplicates(), Some(doubt.into())),
-        })
+        // Where Fivetran marks no key, it may only have left the marks out.
+        Some(
+            match to
+                .differs_from(&key)
+                .filter(|differs| *differs || !key.is_empty())
+            {
+                Some(false) => Test::Harmless("the primary key keeps its columns".into()),
+                Some(true) => self.on_table(self.duplicates(), None),
+                None => self.on_table(self.duplicates(), Some(doubt.into())),
+            },
+        )
     }
 
     fn duplicates(&self) -> String {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use fivetran_lineage_schema::{Change, ChangeKind, ColumnType, Feed};
-use jiff::Timestamp;
+use fivetran_lineage_schema::{Change, ChangeKind, ColumnType, Feed, Key, Subject};
 use serde::Serialize;
 
+use super::affected::{Dependent, Reader, dependents};
 use super::cases::{Case, Test};
 use super::sources::is_like;
-use crate::{Gap, Graph, Node, Part, SEE_MASKED, Scope, Uses, Via};
+use crate::{Gap, Graph, Node, Part, SEE_MASKED, Scope};
 
 const INCOMPLETE: &str = "no use was found, but not all could be read";
 
@@ -56,34 +56,6 @@ pub struct Acceptance {
     pub verdict: Verdict,
     /// Only a comment gives one.
     pub reason: Option<String>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Dependent {
-    pub name: String,
-    /// The path leads from the landing table or column to the dependent.
-    pub path: Vec<String>,
-    /// Some step of the path has no column lineage.
-    pub by_table: bool,
-    /// Some step of the path only filters or joins.
-    pub by_filter: bool,
-    pub writes: bool,
-    /// It is outside Snowflake, as an app or a dashboard is.
-    pub is_external: bool,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Reader {
-    pub name: String,
-    pub role: Option<String>,
-    pub client: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub user: Option<String>,
-    pub count: u64,
-    pub last_at: Timestamp,
-    /// The landing table, or its dependents.
-    pub objects: Vec<String>,
-    pub wrote: Vec<String>,
 }
 
 impl Finding {
@@ -323,8 +295,7 @@ fn names(typed: &[String], [schema, table, column]: [Option<&String>; 3]) -> boo
 
 /// Returns the change's word in JSON, and its phrase for people.
 fn words(change: &Change) -> (Option<&'static str>, String) {
-    let new_name =
-        |to: &fivetran_lineage_schema::Subject| to.column.clone().unwrap_or(to.to_string());
+    let new_name = |to: &Subject| to.column.clone().unwrap_or(to.to_string());
     let (word, phrase) = match &change.kind {
         ChangeKind::Named | ChangeKind::Unclear(_) => return (None, String::new()),
         ChangeKind::Dropped => ("dropped", "is dropped".into()),
@@ -332,7 +303,14 @@ fn words(change: &Change) -> (Option<&'static str>, String) {
         ChangeKind::Copied { to } => ("renamed", format!("may live on as {}", new_name(to))),
         ChangeKind::Retyped { to } => ("retyped", format!("is retyped to {to}")),
         ChangeKind::Replaced | ChangeKind::Redefined(_) => ("replaced", "is replaced".into()),
-        ChangeKind::KeyChanged { .. } => ("key_changed", "has a constraint changed".into()),
+        ChangeKind::KeyChanged { to } => (
+            "key_changed",
+            match to {
+                Key::Unknown => "may get another key".into(),
+                Key::Columns(columns) if columns.is_empty() => "loses its key".into(),
+                Key::Columns(columns) => format!("gets the key ({})", columns.join(", ")),
+            },
+        ),
         ChangeKind::FeedCut {
             feed: feed @ Feed::Truncate,
             ..
@@ -342,54 +320,4 @@ fn words(change: &Change) -> (Option<&'static str>, String) {
         ChangeKind::Created => ("created", "is created".into()),
     };
     (Some(word), phrase)
-}
-
-fn dependents(graph: &Graph, uses: &Uses) -> Vec<Dependent> {
-    let trace = &uses.trace;
-    let label = |place: usize| graph.label(&trace.reached[place].node);
-    let downstream = uses.dependents().map(|(place, node)| Dependent {
-        name: label(place),
-        path: trace.path_to(place).into_iter().map(label).collect(),
-        by_table: trace.via(place) == Via::Table,
-        by_filter: trace.via(place) == Via::Filter,
-        writes: false,
-        is_external: graph.object(&node.object).is_external(),
-    });
-    let writers = uses.writers.iter().map(|id| Dependent {
-        by_table: true,
-        writes: true,
-        ..Dependent::beside(graph, &trace.reached[0].node.object, id)
-    });
-    downstream.chain(writers).collect()
-}
-
-impl Dependent {
-    fn beside(graph: &Graph, table: &str, id: &str) -> Self {
-        let [table, name] = [table, id].map(|id| graph.label(&Node::whole(id)));
-        Self {
-            path: vec![table, name.clone()],
-            name,
-            by_table: false,
-            by_filter: false,
-            writes: false,
-            is_external: graph.object(id).is_external(),
-        }
-    }
-}
-
-impl Reader {
-    fn new(graph: &Graph, reader: &crate::Reader) -> Self {
-        let names =
-            |ids: &BTreeSet<&str>| ids.iter().map(|id| graph.name(&Node::whole(id))).collect();
-        Self {
-            name: reader.name(),
-            role: reader.role.map(String::from),
-            client: reader.client.map(String::from),
-            user: reader.user.map(String::from),
-            count: reader.count,
-            last_at: reader.last_at,
-            objects: names(&reader.objects),
-            wrote: names(&reader.wrote),
-        }
-    }
 }

@@ -3,6 +3,7 @@
 //! [`sources`] finds the tables that a change concerns, [`cases`] says what decides its verdict on each, and
 //! [`finding`] asks the graph. [`load`] takes the same steps, and so loads exactly what [`judge`] will look at.
 
+mod affected;
 mod cases;
 mod effects;
 mod exposure;
@@ -11,7 +12,8 @@ mod sources;
 
 use std::collections::BTreeSet;
 
-pub use finding::{Acceptance, Dependent, Finding, Reader, Verdict};
+pub use affected::{Dependent, Reader};
+pub use finding::{Acceptance, Finding, Verdict};
 use fivetran_lineage_schema::Change;
 use sources::Sources;
 pub use sources::dialect_of;
