@@ -10,11 +10,12 @@ from ministack import app
 from ministack.core import iam_actions, iam_evaluator
 from ministack.core.responses import get_account_id
 from ministack.services import apigateway, lambda_svc
-from ministack.services.cloudformation import provisioners, stacks
+from ministack.services.cloudformation import changesets, handlers, provisioners, stacks
 
 API_HANDLERS = provisioners._RESOURCE_HANDLERS["AWS::ApiGatewayV2::Api"]
 create_api = API_HANDLERS["create"]
 resolve_outputs = stacks._resolve_stack_outputs
+evaluate_conditions = stacks._evaluate_conditions
 function_environment = lambda_svc._provided_worker_env
 condition_keys = iam_actions.request_tag_context
 enforce = iam_evaluator.enforce
@@ -40,6 +41,16 @@ def resolve_outputs_to_loopback(*arguments):
     for output in outputs:
         output["OutputValue"] = re.sub(r"^https://(\w+)\.execute-api\.[\w.-]+/", here, output["OutputValue"])
     return outputs, exports
+
+
+def evaluate_conditions_with_split(template, parameters):
+    """MiniStack has no Fn::Split in a condition, but its Fn::Select splits a string at commas."""
+
+    def unwrap(node):
+        return node["Fn::Split"][1] if node.get("Fn::Split", [None])[0] == "," else node
+
+    conditions = json.loads(json.dumps(template.get("Conditions", {})), object_hook=unwrap)
+    return evaluate_conditions({"Conditions": conditions}, parameters)
 
 
 def environment_with_simulated_vendors(*arguments):
@@ -69,6 +80,8 @@ def enforce_and_record(access_key, action, *arguments, **options):
 
 API_HANDLERS["create"] = create_api_with_routes
 stacks._resolve_stack_outputs = resolve_outputs_to_loopback
+for module in [changesets, handlers, stacks]:
+    module._evaluate_conditions = evaluate_conditions_with_split
 lambda_svc._provided_worker_env = environment_with_simulated_vendors
 iam_actions.request_tag_context = condition_keys_with_audience
 iam_evaluator.enforce = enforce_and_record
