@@ -187,25 +187,15 @@ impl Fivetran {
     /// Makes the batch call. A table that it leaves out, or lists with no columns, is not given to `listed`.
     pub async fn columns_of_tables(
         &self,
-        connection: &str,
+        id: &str,
         schema: &str,
         tables: &[&str],
         deadline: &Deadline,
         listed: impl FnMut((String, ColumnList)),
     ) -> Result<()> {
-        let request = self.call(
-            Method::POST,
-            &[
-                "connections",
-                connection,
-                "schemas",
-                schema,
-                "fetch-source-columns",
-            ],
-        )?;
-        let request = request
-            .limit(MAX_LISTING)
-            .json(&json!({"tables": tables}))?;
+        let path = ["connections", id, "schemas", schema, "fetch-source-columns"];
+        let request = self.call(Method::POST, &path)?.limit(MAX_LISTING);
+        let request = request.json(&json!({"tables": tables}))?;
         let response = self.send_to_source(request, deadline).await?;
         Self::data::<ManyTables>(&response)?
             .parse()

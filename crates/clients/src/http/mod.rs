@@ -135,9 +135,10 @@ impl Http {
                     let host = request.url.host_str().unwrap_or_default();
                     let error = error.without_url();
                     let cause = format!("cannot reach {vendor} at {host}: {}", with_causes(&error));
-                    throttle.count_failure(&cause);
+                    let error = ErrorKind::Transient.error(cause);
+                    throttle.count(1, || error.clone());
                     drop(permit);
-                    (ErrorKind::Transient.error(cause), None)
+                    (error, None)
                 }
             };
             if let Some(asked) = asked_pause.filter(|asked| *asked > MAX_PAUSE) {

@@ -94,15 +94,11 @@ impl Throttle {
         self.changed.notify_one();
     }
 
-    pub fn count_failure(&self, cause: &str) {
-        self.count(1, || ErrorKind::Transient.error(cause));
-    }
-
     pub fn count_stall(&self, cause: &str) {
         self.count(STALL_WEIGHT, || ErrorKind::Transient.error(cause));
     }
 
-    fn count(&self, failures: usize, last: impl FnOnce() -> Error) {
+    pub(super) fn count(&self, failures: usize, last: impl FnOnce() -> Error) {
         self.state.borrow_mut().failures += failures;
         if self.state.borrow().failures >= MAX_FAILURES {
             self.halt(
