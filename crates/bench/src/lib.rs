@@ -1,4 +1,4 @@
-//! What the benchmark and the soak share. docs/performance.md describes both.
+//! What the benchmark and the soak share. docs/performance.md has their figures.
 
 mod machine;
 mod stage;

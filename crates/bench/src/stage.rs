@@ -1,4 +1,7 @@
 //! Fresh stand-ins over TLS, and the functions that run against them, all with the same settings.
+//!
+//! Our packaged binary and the peers are hosted alike, behind the simulator's Lambda Runtime API. All trust one file, with
+//! the system's root certificates and the simulator's authority, and all fetch their secrets from its Secrets Manager.
 
 use std::fs;
 use std::process::Command;
@@ -19,6 +22,8 @@ pub const LEDGER: &str = "ledger";
 const SIGNING_KEY: &str = "a-key-that-signs-benchmarks";
 /// The worker's, in the stack.
 const TIMEOUT: Duration = Duration::from_secs(300);
+/// After so many deliveries the stack's queue makes a dead letter.
+const MAX_RECEIVES: u32 = 6;
 /// Debian's, Amazon Linux's and Alpine's.
 const SYSTEM_ROOTS: [&str; 3] = [
     "/etc/ssl/certs/ca-certificates.crt",
@@ -26,9 +31,13 @@ const SYSTEM_ROOTS: [&str; 3] = [
     "/etc/ssl/cert.pem",
 ];
 
+/// Both are in `peers/`. They run under `awslambdaric`, keep their secrets and certificates between calls, and have no
+/// ledger.
 #[derive(Clone, Copy, Debug)]
 pub enum Peer {
+    /// It sends in series with `urllib`, which opens a connection for each event.
     Baseline,
+    /// It uses the asynchronous transport of `openlineage-python`, with as many requests in flight as ours.
     AsyncTransport,
 }
 
@@ -69,8 +78,10 @@ impl Stage {
         let system = system.expect("the system's root certificates; install ca-certificates");
         let roots = NamedTempFile::new().expect("a temporary file");
         fs::write(&roots, format!("{system}\n{}", ca_pem())).expect("room for the certificates");
+        let queue_url = aws.create_queue(QUEUE);
+        aws.state().queue(QUEUE).max_receives = MAX_RECEIVES;
         Self {
-            queue_url: aws.create_queue(QUEUE),
+            queue_url,
             fivetran,
             snowflake,
             aws,
@@ -177,7 +188,8 @@ impl Stage {
         self.aws.state().queue(QUEUE).receive()
     }
 
-    /// Plays Lambda's poller, and says whether the message is done. One that is not comes back at once.
+    /// Plays Lambda's poller, and says whether the message is done. One that is not comes back at once, whatever
+    /// delay the worker has asked for.
     pub fn work(&self, worker: &Function, message: &Message) -> bool {
         let batch = event::sqs(QUEUE, std::slice::from_ref(message));
         let is_done = worker.invoke(&batch, TIMEOUT).failed_messages().is_empty();

@@ -1,4 +1,6 @@
 //! `app plan` on a generated app: 500 routes that each join two tables, and a page for each five of them.
+//!
+//! The time is the whole command's, from start to exit. It reads a catalog file, and so makes no request.
 
 use std::fs;
 use std::path::Path;

@@ -1,4 +1,7 @@
-//! The worker's memory when far more columns are on offer than fit the budget.
+//! The worker's peak resident memory over one first sync, when far more columns are on offer than fit the budget.
+//!
+//! One answer of Fivetran's bounds it: 100 tables, or about 30 MB. The stand-in announces that length. Where Fivetran does
+//! not, the buffer grows by doubling and the peak is higher.
 
 use bench::{Stage, database, mebibytes};
 use serde_json::{Value, json};

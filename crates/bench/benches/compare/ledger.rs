@@ -1,4 +1,6 @@
 //! The worker with its ledger: how memory, time and calls grow with the number of tables.
+//!
+//! No call has latency here, and the times include the simulator's.
 
 use bench::{Stage, cpu_time, database, mebibytes};
 use serde_json::json;
@@ -22,7 +24,7 @@ pub struct Pipeline<'a> {
 /// What one sync cost the worker.
 pub struct Cost {
     pub time: f64,
-    cpu: f64,
+    pub cpu: f64,
     aws_calls: f64,
 }
 
@@ -82,6 +84,8 @@ fn two_syncs(tables: usize) -> ([Cost; 2], f64) {
     (costs, mebibytes(pipeline.worker.peak_rss_bytes()))
 }
 
+/// At 100 tables the peak is mostly the binary's own pages. Above that it grows with the tables, as a run holds all that
+/// it read, the ledger's records and the plan.
 pub fn memory(repeats: usize) -> Vec<Row> {
     let [small, large] = medians(repeats, || [100, 10_000].map(|tables| two_syncs(tables).1));
     vec![
@@ -102,6 +106,8 @@ fn mean_costs(tables: usize, runs: usize) -> [f64; 6] {
     std::array::from_fn(|place| all.iter().map(|run| run[place]).sum::<f64>() / runs as f64)
 }
 
+/// The work is linear, so each ratio tends to 10. An unchanged sync has almost no fixed cost and is over in
+/// milliseconds, so a single round can miss its target.
 pub fn scale(repeats: usize) -> Vec<Row> {
     let figures: [f64; 12] = medians(repeats * SCALINGS_PER_REPEAT, || {
         // Ten small syncs last as long as a large one, and so meet as many of the machine's fast and slow spells.

@@ -1,5 +1,9 @@
-//! `make bench`: the Lambda beside its peers, as a Markdown table. It fails if a target is missed, and stops at once
-//! if anybody's edges are wrong.
+//! `make bench`: the Lambda beside its peers, as a Markdown table. It needs Linux. It fails if a target is missed, and
+//! stops at once if anybody's edges are wrong.
+//!
+//! A figure is the median of `REPEATS` runs, each with a new process and new stand-ins. `ROWS` chooses among the
+//! measures, and each module says how it takes its own and what bounds them. `PACKAGE=FOLDER` measures another build's
+//! `bootstrap` and `rules.toml`, and `COMMAND=FILE` another build of the command.
 
 mod app;
 mod columns;

@@ -1,4 +1,8 @@
 //! How much a run reads from the ledger as the deployment grows. These are counts, so each is taken once.
+//!
+//! The units are DynamoDB's, as the simulator counts them, for one message to a new worker. A run reads its own state,
+//! the total and the holders of its edges. A removal also reads the records of each connection that loads the same
+//! source schema into the same Snowflake schema, and here there is none.
 
 use bench::{LEDGER, Stage, database};
 use simulator::fivetran::Connection;

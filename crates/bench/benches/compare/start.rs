@@ -15,6 +15,8 @@ use crate::table::{Row, medians, seconds};
 /// A start is short, so it is both cheap to repeat and easily disturbed.
 const STARTS_PER_REPEAT: usize = 5;
 
+/// Ours is bound by starting the process, reading the root certificates and one TLS handshake. Without a queue, the
+/// vendors' client reads the certificates once more.
 pub fn cold(repeats: usize) -> Vec<Row> {
     let baseline = |stage: &Stage| stage.peer(Peer::Baseline);
     let round = || {
@@ -43,7 +45,7 @@ pub fn cold(repeats: usize) -> Vec<Row> {
     .into()
 }
 
-/// From spawning the process to its 200 for Fivetran's signed test payload.
+/// From spawning the process to its 200 for Fivetran's signed test payload, with exactly one secret fetched.
 fn first_answer(start: impl Fn(&Stage) -> Function) -> f64 {
     let (stage, mut function) = (Stage::new([]), None);
     let time =
@@ -58,7 +60,7 @@ fn first_answer(start: impl Fn(&Stage) -> Function) -> f64 {
     time
 }
 
-/// Zipped by the same library as SAM's.
+/// The package is zipped by the same library as SAM's. The AWS SDK and the TLS library are most of it.
 pub fn zip(_repeats: usize) -> Vec<Row> {
     let zip = NamedTempFile::new().expect("a temporary file");
     let files = fs::read_dir(package())

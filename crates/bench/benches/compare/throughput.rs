@@ -20,6 +20,11 @@ const FIVETRAN_CALLS: usize = 3;
 /// A run of the baseline takes most of a minute, and hardly varies.
 const MAX_BASELINE_RUNS: usize = 3;
 
+/// Times one webhook from its event to its answer. Like the peers, ours has no queue and no ledger here.
+///
+/// The limit is Fivetran's calls in series, and then Snowflake's in rounds of `CONCURRENCY`, so only a higher one makes
+/// it much faster. The rest is opening TLS connections, and the simulator's timer, which rounds each wait up to a
+/// millisecond.
 pub fn with_latency(repeats: usize) -> Vec<Row> {
     let limit = (FIVETRAN_CALLS + TABLES.div_ceil(CONCURRENCY)) as f64 * LATENCY.as_secs_f64();
     let [ours, worker, fastest] = medians(repeats, || {
@@ -76,6 +81,8 @@ fn slow_sync(start: impl Fn(&Stage) -> Function) -> f64 {
     time
 }
 
+/// Times one queue message. The lease, the records, the budget and one write ahead come before the first event, and the
+/// last write and the lease after the last. The ledger's other writes overlap Snowflake's calls.
 fn slow_sync_with_ledger() -> f64 {
     let stage = slow_stage();
     let cost = Pipeline::start(&stage, &[]).sync("shop");
@@ -83,6 +90,8 @@ fn slow_sync_with_ledger() -> f64 {
     cost.time
 }
 
+/// User and system time goes into building each event, HTTP and TLS. The simulator's is shown because it runs on the
+/// same cores, and is not counted in ours.
 pub fn cpu_per_event(repeats: usize) -> Vec<Row> {
     let [ours, simulator, fastest] = medians(repeats, || {
         let [ours, simulator] = cpu(Stage::inline);

@@ -1,5 +1,14 @@
-//! `make soak`: many webhooks through the real webhook and workers, while tables change and both vendors fail.
-//! No schedule runs, since it would mend whatever a lost webhook had left behind.
+//! `make soak`: many webhooks through the real webhook and workers, while tables change and both vendors fail. In the
+//! last quarter Fivetran fails every call about one connection. No schedule runs, since it would mend whatever a lost
+//! webhook had left behind.
+//!
+//! It fails unless:
+//!
+//! - every webhook is answered 200, and ends as a dropped duplicate, a finished message or a dead letter;
+//! - only the cut-off connection has dead letters, and every other connection's edges are right without them;
+//! - after a redrive, the graph and the ledger hold exactly Fivetran's tables, with every edge settled and no lease held;
+//! - Snowflake's calls stay within their target;
+//! - no process dies, and the peak memory of each stays flat in the second half.
 
 mod audit;
 mod traffic;
@@ -10,11 +19,15 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use bench::{QUEUE, Stage, count, database, hardware, is_cargo_bench, mebibytes};
+use serde_json::Value;
 use simulator::Function;
 use traffic::{Faults, Traffic};
 
 const CONNECTIONS: usize = 500;
 const TABLES_EACH: usize = 20;
+const USUAL_WEBHOOKS: usize = 20_000;
+/// The usual webhooks must take fewer calls than this. The first syncs and the changes need most of them.
+const SNOWFLAKE_CALLS: usize = 30_000;
 /// As many as the stack allows.
 const WORKERS: usize = 5;
 /// A long backlog would be merged into few runs, and so test little.
@@ -36,6 +49,8 @@ struct Soak {
 struct Deliveries {
     done: usize,
     failed: usize,
+    /// The worker queued these in place of a message that had to wait, or met its deadline.
+    copies: usize,
 }
 
 fn main() {
@@ -43,7 +58,7 @@ fn main() {
         return;
     }
     let (webhooks, seed, hardware) = (
-        count("WEBHOOKS", 20_000),
+        count("WEBHOOKS", USUAL_WEBHOOKS),
         count("SEED", 1) as u64,
         hardware(),
     );
@@ -83,11 +98,15 @@ fn main() {
             aws.queue(QUEUE).duplicates,
         )
     };
-    let Deliveries { done, failed } = *soak.deliveries.lock().expect("no worker panicked");
+    let Deliveries {
+        done,
+        failed,
+        copies,
+    } = *soak.deliveries.lock().expect("no worker panicked");
     assert_eq!(
         merged + done + dead.len(),
-        webhooks,
-        "each webhook is a duplicate, done or a dead letter"
+        webhooks + copies,
+        "each message is a duplicate, done or a dead letter"
     );
     assert!(
         merged <= traffic.duplicates,
@@ -142,7 +161,7 @@ fn main() {
         faults.snowflake()
     );
     println!(
-        "| Messages | {done} done; {failed} failed deliveries; {} dead letters, all redriven |",
+        "| Messages | {done} done; {copies} replaced by a copy; {failed} given back; {} dead letters, all redriven |",
         dead.len()
     );
     println!(
@@ -167,6 +186,12 @@ fn main() {
         .zip(&peaks[3])
         .all(|(halfway, end)| end - halfway <= FLAT);
     assert!(is_flat, "memory grew in the second half: {peaks:.1?}");
+    let limit = SNOWFLAKE_CALLS * webhooks.max(USUAL_WEBHOOKS) / USUAL_WEBHOOKS;
+    let calls = stage.snowflake.call_count();
+    assert!(
+        calls < limit,
+        "Snowflake took {calls} calls, and the target is under {limit}"
+    );
 }
 
 impl Soak {
@@ -200,6 +225,9 @@ impl Soak {
         };
         let is_done = self.stage.work(worker, &message);
         let mut deliveries = self.deliveries.lock().expect("no worker panicked");
+        let body: Value = serde_json::from_str(&message.body).expect("a message in JSON");
+        deliveries.copies +=
+            usize::from(message.receive_count == 1 && body["hops"].as_u64() > Some(0));
         *if is_done {
             &mut deliveries.done
         } else {
