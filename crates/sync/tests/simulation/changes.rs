@@ -7,7 +7,7 @@ use simulator::snowflake::ObjectName;
 
 use super::runner::Runner;
 use super::script::{Change, EMPTY_TABLE, Id, View};
-use super::world::{Life, Status, target};
+use super::world::{Life, Status, schema, target};
 
 impl Runner<'_> {
     pub fn change(&mut self, id: Id, change: Change) {
@@ -69,6 +69,18 @@ impl Runner<'_> {
             Change::Delete { is_announced } => {
                 source.life = Life::Deleted { is_announced };
                 news = is_announced.then_some(WebhookKind::Deleted);
+            }
+            Change::DeleteWithSchema => {
+                source.life = Life::Deleted { is_announced: true };
+                news = Some(WebhookKind::Deleted);
+                let tables: Vec<_> = source.tables.keys().map(|it| target(id, *it)).collect();
+                let is_loaded = (self.world.sources.iter())
+                    .any(|(other, it)| it.life == Life::Alive && schema(other) == schema(id));
+                for table in tables.iter().filter(|_| !is_loaded) {
+                    let mut snowflake = self.harness.snowflake.state();
+                    snowflake.drop_table(table);
+                    self.invariants.table_broke(&mut snowflake, table, Some(id));
+                }
             }
             Change::Resync { is_announced_apart } => {
                 for table in source.tables.keys() {

@@ -32,6 +32,7 @@ impl History {
             concurrency: if dice.one_in(4) { 4 } else { 1 },
             delete_refuses_unknown_table: dice.0.bool(),
             cap_status: dice.pick(&[400, 400, 403, 429, 507]),
+            troubles_last: dice.one_in(3),
         };
 
         let mut steps = Vec::new();
@@ -46,9 +47,23 @@ impl History {
             ]);
         }
         for _ in 0..dice.0.usize(1..=3) {
-            dice.episode(ids, setup.has_columns, &mut steps);
+            dice.ordinary_month(ids, setup.has_columns, &mut steps);
         }
         Self { setup, steps }
+    }
+}
+
+impl Change {
+    fn reversal(self) -> Option<Self> {
+        match self {
+            Self::AddTable(table) => Some(Self::Deselect(table)),
+            Self::DropTable(table) | Self::MarkDeleted(table) | Self::Deselect(table) => {
+                Some(Self::AddTable(table))
+            }
+            Self::MoveHost(_) => Some(Self::MoveHost(0)),
+            Self::ToggleColumnSelection(..) => Some(self),
+            _ => None,
+        }
     }
 }
 
@@ -63,9 +78,43 @@ impl Dice {
         self.0.u32(..many) == 0
     }
 
+    /// An episode, and sometimes a mistake or an accident around it.
+    fn ordinary_month(&mut self, ids: &[Id], has_columns: bool, steps: &mut Vec<Step>) {
+        let id = self.pick(ids);
+        let mut last = None;
+        match self.0.u32(..20) {
+            0..3 => {
+                let change = self.change(has_columns);
+                steps.extend([
+                    Step::Change(id, change),
+                    Step::Sleep(id, self.0.usize(..16)),
+                ]);
+                // What the sleeper is about to do becomes wrong.
+                if let Some(reversal) = change.reversal().filter(|_| self.0.bool()) {
+                    steps.push(Step::Change(id, reversal));
+                }
+                last = Some(Step::Wake);
+            }
+            3..5 => {
+                steps.extend(self.0.bool().then_some(Step::Upset(Upset::BackUpLedger)));
+                last = Some(Step::Upset(Upset::RestoreLedger));
+            }
+            5..7 => {
+                steps.push(Step::Upset(Upset::DeployRules(Rules {
+                    excluded_table: self.0.u8(..TABLES),
+                    renames: self.0.bool(),
+                })));
+                last = Some(Step::Upset(Upset::LoseRules));
+            }
+            _ => {}
+        }
+        self.episode(id, ids, has_columns, steps);
+        steps.extend(last);
+    }
+
     /// A few changes, and the runs that follow them.
-    fn episode(&mut self, ids: &[Id], has_columns: bool, steps: &mut Vec<Step>) {
-        let (id, other) = (self.pick(ids), self.pick(ids));
+    fn episode(&mut self, id: Id, ids: &[Id], has_columns: bool, steps: &mut Vec<Step>) {
+        let other = self.pick(ids);
         let is_race = self.one_in(4);
         for _ in 0..self.0.usize(1..=2) {
             let change = self.change(has_columns);
@@ -87,9 +136,10 @@ impl Dice {
                 Upset::FillAccount(room),
                 Upset::FillAccount(0),
                 Upset::LoseGrants,
-                Upset::LoseGrants,
+                Upset::HideSchema(id),
+                Upset::HideSchema(other),
                 Upset::RestoreGrants,
-                Upset::RollBack,
+                Upset::LowQuota(if room == 0 { 3 } else { 19 }),
                 Upset::LandLatePosts,
             ])));
         }
@@ -109,7 +159,7 @@ impl Dice {
             self.0.u8(..TABLES).min(self.0.u8(..TABLES)),
             self.0.u8(1..COLUMNS),
         );
-        match self.0.u32(..if has_columns { 29 } else { 23 }) {
+        match self.0.u32(..if has_columns { 30 } else { 24 }) {
             0..3 => Change::AddTable(table),
             3..5 => Change::DropTable(table),
             5 => Change::MarkDeleted(table),
@@ -135,7 +185,8 @@ impl Dice {
             19 => Change::DropInSnowflake(table),
             20..22 => Change::AddEmptyTable,
             22 => Change::FillEmptyTable,
-            23..25 => Change::ToggleColumn(table, column),
+            23 => Change::DeleteWithSchema,
+            24..26 => Change::ToggleColumn(table, column),
             _ => Change::ToggleColumnSelection(table, column),
         }
     }
@@ -209,6 +260,8 @@ impl Dice {
             55..72 => fault(Mishap::Status(self.pick(&[408, 500, 503, 504]))),
             72..79 => Trouble {
                 is_applied: false,
+                // A run waits out some fifty in a row, and then gives the work back.
+                times: self.pick(&[1, 5, 20, 100]),
                 ..fault(Mishap::Status(429))
             },
             79..83 if vendor != Vendor::DynamoDb => Trouble {
@@ -218,7 +271,7 @@ impl Dice {
             79..87 => Trouble {
                 among: Among::CallsTo(Vendor::DynamoDb),
                 is_applied: true,
-                ..fault(Mishap::ShortBatch)
+                ..fault(Mishap::Cancelled)
             },
             87..99 => fault(Mishap::Hangup),
             100..115 => Trouble {

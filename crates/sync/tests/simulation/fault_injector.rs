@@ -23,7 +23,7 @@ pub struct Request {
 pub struct Orders {
     /// Of the run whose turn it is. It counts down.
     pub trouble: Option<Trouble>,
-    /// DynamoDB acknowledges a batch that holds this text, and discards it.
+    /// DynamoDB acknowledges a write that holds this text, and discards it.
     pub loses: Option<&'static str>,
     /// The run has crashed with requests in flight. Nothing that it sends from now on arrives.
     pub is_dead: bool,
@@ -82,6 +82,7 @@ impl Keeper {
             return Some(Fault::DropBefore);
         }
         let kinds = [
+            Some(Among::All),
             Some(Among::CallsTo(vendor)),
             is_write.then_some(Among::Writes),
             (action == "POST").then_some(Among::Posts),
@@ -91,12 +92,13 @@ impl Keeper {
             .as_mut()
             .filter(|trouble| kinds.contains(&Some(trouble.among)))
             .and_then(strike);
-        let is_lost = action == "TransactWriteItems"
+        let is_lost = vendor == Vendor::DynamoDb
+            && is_write
             && orders.loses.is_some_and(|text| call.text().contains(text));
         let mishap = trouble.map(|trouble| trouble.mishap);
         let is_applied = !is_lost && trouble.is_none_or(|trouble| trouble.is_applied);
         self.aws.lock().dynamodb.throttled_transactions =
-            usize::from(mishap == Some(Mishap::ShortBatch));
+            usize::from(mishap == Some(Mishap::Cancelled));
 
         orders.is_dead = mishap == Some(Mishap::Crash);
         if mishap == Some(Mishap::Late) {
@@ -170,7 +172,7 @@ fn fault(mishap: Mishap, vendor: Vendor, is_applied: bool) -> Option<Fault> {
         }
     };
     Some(match mishap {
-        Mishap::Interruption | Mishap::ShortBatch => return None,
+        Mishap::Interruption | Mishap::Sleep | Mishap::Cancelled => return None,
         Mishap::Status(429) if vendor == Vendor::DynamoDb => answer(aws::refusal(
             400,
             "ProvisionedThroughputExceededException",

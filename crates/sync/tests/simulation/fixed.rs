@@ -31,12 +31,13 @@ pub fn scenario() -> History {
             concurrency: 1,
             cap_status: 400,
             delete_refuses_unknown_table: false,
+            troubles_last: false,
         },
         steps,
     }
 }
 
-async fn passes(harness: &mut Harness, history: &History) -> Tally {
+pub async fn passes(harness: &mut Harness, history: &History) -> Tally {
     play(harness, history)
         .await
         .unwrap_or_else(|failure| panic!("{}", failure.account))
@@ -123,7 +124,8 @@ async fn a_real_timeout_of_each_vendor_is_mended() {
             .await;
             assert_eq!(
                 (tally[&format!("{vendor:?}: Timeout")], tally["runs: done"]),
-                (1, 1),
+                // The second run is the one that must find all quiet.
+                (1, 2),
                 "{tally:?}"
             );
         }
@@ -191,7 +193,7 @@ async fn an_edge_removed_just_as_another_connection_takes_it_up_returns_at_the_r
         }
     }
     panic!(
-        "no order of requests loses the edge; if the race is gone, take it out of docs/ledger.md"
+        "no order of requests loses the edge; if the race is gone, take it out of docs/publishing.md"
     );
 }
 
@@ -211,7 +213,7 @@ async fn a_mapping_lost_to_the_other_holders_rebuild_returns_at_the_refresh() {
 }
 
 #[tokio::test]
-async fn a_post_that_lands_after_its_edges_removal_leaves_no_orphan() {
+async fn a_post_that_lands_after_a_removal_or_a_rebuild_leaves_no_false_edge() {
     let setup = Setup {
         connections: vec![(SHOP, 2)],
         ..scenario().setup

@@ -1,5 +1,6 @@
 //! The stand-ins and the real clients, which many histories use in turn.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -7,15 +8,19 @@ use fivetran_lineage_clients::aws::Aws;
 use fivetran_lineage_clients::config::{Settings, Variables};
 use fivetran_lineage_clients::connect;
 use fivetran_lineage_clients::http::RetryPolicy;
+use fivetran_lineage_core::Reason;
 use fivetran_lineage_sync::publish::Publisher;
 use simulator::snowflake::{DeleteType, Variant};
 
+use super::alarms::ALARMING;
 use super::fault_injector::FaultInjector;
-use super::script::Setup;
+use super::script::{Rules, Setup};
 
 pub const LEDGER: &str = "ledger";
 /// This is so long that no load on the machine makes a request time out, or a run meet its deadline.
 pub const AMPLE: Duration = Duration::from_secs(10 * 60);
+
+pub type Items = BTreeMap<(String, String), simulator::aws::Item>;
 
 pub struct Harness {
     pub fivetran: simulator::Fivetran,
@@ -24,6 +29,12 @@ pub struct Harness {
     pub fault_injector: FaultInjector,
     /// Two runs that race are two processes, so each has a publisher of its own.
     pub publishers: [Rc<Publisher>; 2],
+    /// A run that reports one of these raises an alarm.
+    pub alarming: Vec<Reason>,
+    /// It is bound to the account, so that the first run's binding does not set a history apart.
+    pub empty_ledger: Items,
+    /// A publisher may be keeping a catalog for the rules on record, with the settings of its time.
+    has_had_rules: bool,
     aws_clients: Aws,
 }
 
@@ -35,34 +46,35 @@ impl Harness {
         aws.state().dynamodb.create_table(LEDGER);
         let settings = settings(&fivetran, &snowflake, &[]);
         let aws_clients = Aws::on_loopback(&aws.url(), settings.retry_policy).await;
-        let mut publishers = Vec::new();
-        for _ in 0..2 {
-            let publisher = Publisher::new(settings.clone(), &aws_clients)
-                .await
-                .unwrap();
-            // The first run binds the ledger to the account. Done here, that does not set a history apart.
-            publisher.catalog_in_force().await.unwrap();
-            publishers.push(Rc::new(publisher));
-        }
+        let publisher = async || {
+            Rc::new(
+                Publisher::new(settings.clone(), &aws_clients)
+                    .await
+                    .unwrap(),
+            )
+        };
+        let publishers = [publisher().await, publisher().await];
+        publishers[0].catalog_in_force().await.unwrap();
+        let empty_ledger = aws.state().dynamodb.tables[LEDGER].clone();
         let fault_injector = FaultInjector::before(&fivetran, &snowflake, &aws);
         Self {
             fivetran,
             snowflake,
             aws,
             fault_injector,
-            publishers: publishers.try_into().ok().unwrap(),
+            publishers,
+            alarming: ALARMING.into(),
+            empty_ledger,
+            has_had_rules: false,
             aws_clients,
         }
     }
 
     pub async fn prepare(&mut self, setup: &Setup) {
-        self.aws
-            .state()
-            .dynamodb
-            .tables
-            .get_mut(LEDGER)
-            .unwrap()
-            .retain(|(_, sort_key), _| sort_key == "account");
+        let tables = [(LEDGER.into(), self.empty_ledger.clone())];
+        self.aws.state().dynamodb.tables = tables.into();
+        self.aws.state().dynamodb.applied_tokens.clear();
+        self.fivetran.state().quota = Default::default();
         *self.snowflake.state() = Default::default();
         self.snowflake.state().variant = Variant {
             get_deployed: setup.can_read_back,
@@ -77,18 +89,31 @@ impl Harness {
             ..Variant::default()
         };
         self.fault_injector.orders.lock().late_posts.clear();
-        self.deploy(setup).await;
+        self.deploy(setup, None).await;
+        self.has_had_rules = false;
     }
 
-    pub async fn deploy(&mut self, setup: &Setup) {
+    pub async fn deploy(&mut self, setup: &Setup, rules: Option<Rules>) {
         let extra = &[
             ("COLUMN_LINEAGE", setup.has_columns.to_string()),
             ("CONCURRENCY", setup.concurrency.to_string()),
         ];
+        let mut settings = settings(&self.fivetran, &self.snowflake, extra);
+        if let Some(rules) = rules {
+            settings.rules = fivetran_lineage_core::Rules::parse(&rules.text()).unwrap();
+        }
         for publisher in &mut self.publishers {
+            if self.has_had_rules {
+                *publisher = Rc::new(
+                    Publisher::new(settings.clone(), &self.aws_clients)
+                        .await
+                        .unwrap(),
+                );
+                continue;
+            }
             let publisher = Rc::get_mut(publisher).expect("no run is going on");
             let catalog = Rc::get_mut(&mut publisher.catalog).expect("no run is going on");
-            catalog.settings = settings(&self.fivetran, &self.snowflake, extra);
+            catalog.settings = settings.clone();
             catalog.snowflake.concurrency = catalog.settings.concurrency;
             // This client remembers destinations, and paces its column reads by the real clock.
             let credentials = connect::credential_store(&catalog.settings, &self.aws_clients).await;
@@ -96,10 +121,19 @@ impl Harness {
                 connect::fivetran(&catalog.settings, &catalog.snowflake.http, &credentials)
                     .unwrap();
         }
+        self.has_had_rules |= rules.is_some();
     }
 
-    /// Builds a publisher for a run that is to meet a real timeout.
-    pub async fn hasty_publisher(&self, timeout: Duration) -> Rc<Publisher> {
+    /// The schedule's first step puts the deployment's rules on record.
+    pub async fn begin_schedule(&mut self) {
+        self.fault_injector.orders.lock().trouble = None;
+        self.publishers[0].reset();
+        self.publishers[0].catalog_in_force().await.unwrap();
+        while self.fault_injector.settled.try_recv().is_ok() {}
+    }
+
+    /// Builds a process of its own, for a run that is to sleep or to meet a real timeout.
+    pub async fn another_publisher(&self, timeout: Duration) -> Rc<Publisher> {
         let mut settings = self.publishers[0].catalog.settings.clone();
         settings.retry_policy.first_timeout = timeout;
         let aws_clients = Aws::on_loopback(&self.aws.url(), settings.retry_policy).await;

@@ -1,10 +1,10 @@
-//! What must hold after every write.
+//! What must hold after every write, and the limits that excuse a difference. docs/publishing.md states each limit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::observed::{self, Edge, Entry, Graph, Neighbours};
-use super::script::{Cause, Id, Turn};
-use super::world::{Life, World};
+use super::observed::{self, Edge, Entry, Graph, Mapping, Neighbours};
+use super::script::Id;
+use super::world::World;
 
 /// The rule that was broken, and how.
 #[derive(Debug)]
@@ -15,17 +15,42 @@ pub enum Rule {
     NoOrphan,
     SentMeansThere,
     NeighboursUntouched,
+    NoFalseEdgeCreated,
+    NoTableEmptied,
     WithinBudget,
     RemovalHasCause,
     TotalIsExact,
     SummaryIsCurrent,
     HolderIsListed,
     WaitingNeverResolved,
+    WaitingIsNotFailing,
     CalmRunsSucceed,
+    NoSilence,
+    NoFalseAlarm,
     EndsTrue,
 }
 
 pub type Verdict = Result<(), Violation>;
+
+/// So many successors may stand beside their predecessors, beyond the budget.
+const OVERLAP: usize = 16;
+
+/// A run, with what was so when it began. It may act on that, however much has changed since.
+pub struct Writer {
+    pub id: Id,
+    pub confirms_removals: bool,
+    pub has_slept: bool,
+    pub world: World,
+    graph: Graph,
+    ledger: Vec<Entry>,
+}
+
+impl Writer {
+    /// Whether the edge was true when the run began, and whether it is now.
+    pub fn finds_true(&self, edge: &Edge, now: &World) -> [bool; 2] {
+        [&self.world, now].map(|world| world.truth_of(self.id).contains_key(edge))
+    }
+}
 
 pub struct Invariants {
     pub graph: Graph,
@@ -34,16 +59,24 @@ pub struct Invariants {
     /// Tables whose lineage is known to be mended only by the next refresh.
     pub awaiting_refresh: BTreeSet<String>,
     /// Edges that a connection may believe to be there, since it cannot know better.
-    taken_unseen: BTreeSet<(String, Edge)>,
-    /// Who held what when the race that is going on began.
-    before_race: Option<BTreeSet<(String, Edge)>>,
-    neighbours: Neighbours,
+    pub taken_unseen: BTreeSet<(String, Edge)>,
+    /// These were in Snowflake when the ledger was restored to a time before their records.
+    pub lost_edges: BTreeSet<Edge>,
+    /// So were these, or else a late POST brought them back after a rebuild. They go only with their edge.
+    pub lost_mappings: BTreeSet<(Edge, Mapping)>,
+    /// These were put on record because Snowflake had them, and only so as to be removed.
+    pub swept: BTreeSet<(String, Edge)>,
     /// The ledger has had an edge into these tables on record as sent.
     pub known_tables: BTreeSet<String>,
-    ever_sent: BTreeSet<(String, Edge)>,
+    pub ever_sent: BTreeSet<(String, Edge)>,
     pub is_account_full: bool,
-    pub was_blind: bool,
-    pub has_late_edges: bool,
+    /// A false edge may have outlived its DELETE, or its record, until the DELETE is repeated or the sweep finds it.
+    pub may_have_unseen_edges: bool,
+    pub was_restored: bool,
+    /// These have had stale mappings on record, to be dropped by a rebuild.
+    rebuilt: BTreeSet<Edge>,
+    has_late_edges: bool,
+    neighbours: Neighbours,
 }
 
 impl Invariants {
@@ -57,18 +90,33 @@ impl Invariants {
             budgets,
             awaiting_refresh: BTreeSet::new(),
             taken_unseen: BTreeSet::new(),
-            before_race: None,
+            lost_edges: BTreeSet::new(),
+            lost_mappings: BTreeSet::new(),
+            swept: BTreeSet::new(),
             known_tables: BTreeSet::new(),
             ever_sent: BTreeSet::new(),
             is_account_full: false,
-            was_blind: false,
+            may_have_unseen_edges: false,
+            was_restored: false,
+            rebuilt: BTreeSet::new(),
             has_late_edges: false,
             neighbours: Neighbours::plant(snowflake),
         }
     }
 
-    pub fn set_racing(&mut self, is_racing: bool) {
-        self.before_race = is_racing.then(|| self.holdings().collect());
+    pub fn writer(&self, id: Id, confirms_removals: bool, world: &World) -> Writer {
+        Writer {
+            id,
+            confirms_removals,
+            has_slept: false,
+            world: world.clone(),
+            graph: self.graph.clone(),
+            ledger: self.ledger.clone(),
+        }
+    }
+
+    pub fn entries_of<'a>(&'a self, edge: &'a Edge) -> impl Iterator<Item = &'a Entry> {
+        self.ledger.iter().filter(move |entry| entry.edge == *edge)
     }
 
     /// A table was dropped or recreated, and its edges went with it. With `herald`, that connection announces it.
@@ -78,48 +126,89 @@ impl Invariants {
         table: &str,
         herald: Option<Id>,
     ) {
-        for entry in self
-            .ledger
-            .iter()
-            .filter(|entry| entry.edge.target == table)
-        {
-            self.taken_unseen
-                .insert((entry.owner.clone(), entry.edge.clone()));
-            if herald != Some(&entry.owner) {
+        for entry in self.ledger.iter().filter(|it| it.edge.target == table) {
+            self.taken_unseen.insert(entry.holding());
+            if herald != Some(&entry.owner) && !entry.is_given_up() {
                 self.awaiting_refresh.insert(table.into());
             }
         }
         self.neighbours = Neighbours::plant(snowflake);
-        self.graph = self.neighbours.ours(snowflake);
+        self.look_at(snowflake);
+    }
+
+    /// Returns the graph as it was.
+    pub fn look_at(&mut self, snowflake: &simulator::snowflake::State) -> Graph {
+        let before = std::mem::replace(&mut self.graph, self.neighbours.ours(snowflake));
+        let graph = &self.graph;
+        self.lost_edges.retain(|edge| graph.contains_key(edge));
+        (self.lost_mappings).retain(|(edge, _)| graph.contains_key(edge));
+        before
+    }
+
+    pub fn ledger_restored(&mut self, aws: &simulator::aws::State) {
+        self.ledger = observed::entries(aws);
+        (self.was_restored, self.may_have_unseen_edges) = (true, true);
+        self.ever_sent.clear();
+        (self.lost_edges, self.lost_mappings) = self.unrecorded();
+        for entry in self.ledger.iter().filter(|it| !it.is_in(&self.graph)) {
+            if entry.is_sent() {
+                self.taken_unseen.insert(entry.holding());
+                self.awaiting_refresh.insert(entry.edge.target.clone());
+            }
+        }
+    }
+
+    pub fn late_post_landed(&mut self, snowflake: &simulator::snowflake::State) -> Verdict {
+        self.look_at(snowflake);
+        self.excuse_late_post();
+        self.compare()
+    }
+
+    /// A late POST stands outside the budget for a while, and may carry a column that has been dropped since.
+    fn excuse_late_post(&mut self) {
+        self.has_late_edges = true;
+        let mut mappings = self.unrecorded().1;
+        mappings.retain(|(edge, _)| self.rebuilt.contains(edge));
+        self.lost_mappings.extend(mappings);
     }
 
     pub fn snowflake_written(
         &mut self,
         snowflake: &simulator::snowflake::State,
-        by: Id,
+        world: &World,
+        by: &Writer,
     ) -> Verdict {
         if let Some(edge) = self.neighbours.first_touched(snowflake) {
-            return Err(Violation(
-                Rule::NeighboursUntouched,
-                format!("{} -> {}", edge.source, edge.target),
-            ));
+            let words = format!("{} -> {}", edge.source, edge.target);
+            return Err(Violation(Rule::NeighboursUntouched, words));
         }
-        let before = std::mem::replace(&mut self.graph, self.neighbours.ours(snowflake));
+        let before = self.look_at(snowflake);
+        if by.has_slept {
+            self.excuse_late_post();
+        }
         for edge in before.keys() {
             if !self.graph.contains_key(edge) {
-                self.excuse_other_holders(edge, by);
+                self.excuse_holders(edge, by);
             }
         }
-        // An edge that is deleted unseen, or lands late, stands outside the budget for a while.
+        // A predecessor may come back when its successor fails, but only if it was there.
+        let is_false_and_new = |edge: &&Edge| {
+            !before.contains_key(edge)
+                && !by.graph.contains_key(edge)
+                && !edge.is_stopgap()
+                && by.finds_true(edge, world) == [false, false]
+        };
+        if let Some(edge) = self.graph.keys().find(is_false_and_new) {
+            return Err(Violation(Rule::NoFalseEdgeCreated, format!("{edge:?}")));
+        }
+        let tables: BTreeSet<_> = self.graph.keys().map(|edge| &edge.target).collect();
         if let Some((budget, _)) = self.budgets
-            && self.graph.len() > budget
-            && !self.was_blind
+            && (tables.len() > budget || self.graph.len() > budget + OVERLAP)
+            && !self.may_have_unseen_edges
             && !self.has_late_edges
         {
-            return Err(Violation(
-                Rule::WithinBudget,
-                format!("{} edges in Snowflake", self.graph.len()),
-            ));
+            let words = format!("{} edges in Snowflake", self.graph.len());
+            return Err(Violation(Rule::WithinBudget, words));
         }
         self.compare()
     }
@@ -128,255 +217,97 @@ impl Invariants {
         &mut self,
         aws: &simulator::aws::State,
         world: &World,
-        by: &Turn,
+        by: &Writer,
     ) -> Verdict {
         let before = std::mem::replace(&mut self.ledger, observed::entries(aws));
-        // The excuse ends with the record, or once it is true again.
-        let (ledger, graph) = (&self.ledger, &self.graph);
-        self.taken_unseen.retain(|(owner, edge)| {
-            let is_whole = |entry: &Entry| {
-                graph
-                    .get(edge)
-                    .is_some_and(|there| entry.columns.is_subset(there))
-            };
-            ledger.iter().any(|stored| {
-                stored.owner == *owner
-                    && stored.edge == *edge
-                    && !(stored.is_sent() && is_whole(stored))
-            })
-        });
-        self.check_removals(&before, world, by)?;
-        self.check_budgets()?;
-        self.check_shortcuts(&before, aws)?;
-        self.check_waiting()?;
+        // The excuse ends once the record is true again.
+        for entry in &self.ledger {
+            if entry.is_removed() || (entry.is_sent() && entry.is_in(&self.graph)) {
+                self.taken_unseen.remove(&entry.holding());
+            }
+            let is_new = !before.iter().any(|it| it.is_of_the_same(entry));
+            if is_new && by.graph.contains_key(&entry.edge) {
+                let is_false = by.finds_true(&entry.edge, world) != [true, true];
+                self.swept.extend(is_false.then(|| entry.holding()));
+            }
+            if !entry.stale_columns.is_empty() {
+                self.rebuilt.insert(entry.edge.clone());
+            }
+            self.lost_edges.remove(&entry.edge);
+        }
+        self.check_records(&before, aws, world, by)?;
         self.compare()
     }
 
-    /// The two known limits of a shared edge: one holder rebuilds it to drop a column mapping, or removes it just as
-    /// the other takes it up. Any other removal of an edge that somebody holds is a violation.
-    fn excuse_other_holders(&mut self, edge: &Edge, by: Id) {
-        let is_rebuild = self.ledger.iter().any(|stored| {
-            stored.owner == by
-                && stored.edge == *edge
-                && !stored.stale_columns.is_empty()
-                && !stored.is_removing()
-        });
-        let others: Vec<_> = self
-            .holdings()
-            .filter(|(owner, held)| owner != by && held == edge)
-            .collect();
-        for holding in others {
-            if is_rebuild
-                || self
-                    .before_race
-                    .as_ref()
-                    .is_some_and(|before| !before.contains(&holding))
+    /// A renamed table keeps its old edge unless it gets its new one, however the run went.
+    pub fn run_ended(&self, by: &Writer) -> Verdict {
+        let truth = by.world.truth_of(by.id);
+        let was_renamed = |entry: &&Entry| {
+            entry.owner == by.id
+                && entry.is_sent()
+                && by.graph.contains_key(&entry.edge)
+                && !truth.contains_key(&entry.edge)
+        };
+        for Entry { edge, .. } in by.ledger.iter().filter(was_renamed) {
+            let is_here = |other: &Edge| other.target == edge.target;
+            if truth.keys().any(is_here)
+                && !self.graph.keys().any(is_here)
+                && !self.awaiting_refresh.contains(&edge.target)
             {
+                return Err(Violation(Rule::NoTableEmptied, format!("{edge:?}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Another holder loses its edge until the refresh if the writer rebuilds it, or removes it just as it is taken up.
+    /// A sleeper's own connection loses it until the next run. Any other removal of a held edge is a violation.
+    fn excuse_holders(&mut self, edge: &Edge, by: &Writer) {
+        let is_rebuild = (by.world.truth_of(by.id)).contains_key(edge)
+            && (self.entries_of(edge))
+                .any(|it| it.owner == by.id && (by.has_slept || !it.stale_columns.is_empty()));
+        let holders = self.ledger.iter().filter(|it| it.edge == *edge);
+        for holder in holders.filter(|it| it.holds_edge()) {
+            let has_held = |it: &Entry| it.is_of_the_same(holder) && it.holds_edge();
+            if holder.owner == by.id {
+                (self.taken_unseen).extend(by.has_slept.then(|| holder.holding()));
+            } else if is_rebuild || !by.ledger.iter().any(has_held) {
                 self.awaiting_refresh.insert(edge.target.clone());
-                self.taken_unseen.insert(holding);
+                self.taken_unseen.insert(holder.holding());
             }
         }
     }
 
-    fn holdings(&self) -> impl Iterator<Item = (String, Edge)> {
-        self.ledger
-            .iter()
-            .filter(|stored| !stored.is_removing())
-            .map(|stored| (stored.owner.clone(), stored.edge.clone()))
+    fn unrecorded(&self) -> (BTreeSet<Edge>, BTreeSet<(Edge, Mapping)>) {
+        let (mut edges, mut mappings) = (BTreeSet::new(), BTreeSet::new());
+        for (edge, there) in &self.graph {
+            if self.entries_of(edge).next().is_none() {
+                edges.insert(edge.clone());
+            }
+            let unknown = (there.iter())
+                .filter(|mapping| !self.entries_of(edge).any(|entry| entry.knows(mapping)));
+            mappings.extend(unknown.map(|mapping| (edge.clone(), mapping.clone())));
+        }
+        (edges, mappings)
     }
 
     fn compare(&self) -> Verdict {
-        for (edge, mappings) in &self.graph {
-            let entries = || self.ledger.iter().filter(|entry| entry.edge == *edge);
-            if entries().next().is_none() {
-                return Err(Violation(Rule::NoOrphan, format!("{edge:?}")));
-            }
-            if let Some(mapping) = mappings
-                .iter()
-                .find(|mapping| !entries().any(|stored| stored.knows(mapping)))
-            {
-                return Err(Violation(
-                    Rule::NoOrphan,
-                    format!("the mapping {mapping:?} of {edge:?}"),
-                ));
-            }
+        let (edges, mappings) = self.unrecorded();
+        if let Some(edge) = edges.difference(&self.lost_edges).next() {
+            return Err(Violation(Rule::NoOrphan, format!("{edge:?}")));
         }
-        for entry in self.ledger.iter().filter(|entry| entry.is_sent()) {
-            let is_there = self
-                .graph
-                .get(&entry.edge)
-                .is_some_and(|there| entry.columns.is_subset(there));
-            if !is_there
-                && !self
-                    .taken_unseen
-                    .contains(&(entry.owner.clone(), entry.edge.clone()))
-            {
-                return Err(Violation(Rule::SentMeansThere, format!("{entry:?}")));
-            }
+        if let Some((edge, mapping)) = mappings.difference(&self.lost_mappings).next() {
+            let words = format!("the mapping {mapping:?} of {edge:?}");
+            return Err(Violation(Rule::NoOrphan, words));
         }
-        Ok(())
-    }
-
-    /// A removal begins only for an edge that is false, after a whole read, and in a mass only if confirmed.
-    fn check_removals(&self, before: &[Entry], world: &World, by: &Turn) -> Verdict {
-        let was_held = |entry: &Entry| {
-            before.iter().any(|stored| {
-                stored.owner == by.id && stored.edge == entry.edge && !stored.is_removing()
-            })
+        let is_false = |entry: &&Entry| {
+            entry.is_sent()
+                && !entry.is_in(&self.graph)
+                && !self.taken_unseen.contains(&entry.holding())
         };
-        let begun: Vec<_> = self
-            .ledger
-            .iter()
-            .filter(|stored| stored.owner == by.id && stored.is_removing() && was_held(stored))
-            .collect();
-        let Some(first) = begun.first() else {
-            return Ok(());
-        };
-        let (source, truth) = (&world.sources[by.id], world.truth_of(by.id));
-        let is_confirmed = matches!(by.cause, Cause::Command { confirms: true } | Cause::Forget);
-        let unreplaced = begun
-            .iter()
-            .filter(|stored| {
-                stored.is_in_budget() && !truth.keys().any(|edge| edge.target == stored.edge.target)
-            })
-            .count();
-        let recorded = before
-            .iter()
-            .filter(|entry| entry.owner == by.id && entry.is_in_budget())
-            .count();
-        // An edge named after its connection was never more than a stopgap for a hidden host.
-        let is_stopgap = |entry: &&Entry| {
-            entry
-                .edge
-                .source
-                .starts_with(&format!("postgres://{}", by.id))
-        };
-
-        let objection = match source.life {
-            Life::Deleted { is_announced } if is_announced || is_confirmed => return Ok(()),
-            Life::Deleted { .. } => "nobody announced the deletion",
-            Life::Alive if begun.iter().any(|entry| truth.contains_key(&entry.edge)) => {
-                "an edge still holds"
-            }
-            Life::Alive if source.is_read_in_part(by.id) && !begun.iter().all(is_stopgap) => {
-                "the read was partial"
-            }
-            Life::Alive if unreplaced > 10 && unreplaced * 2 > recorded && !is_confirmed => {
-                "it is a mass removal"
-            }
-            Life::Alive => return Ok(()),
-        };
-        Err(Violation(
-            Rule::RemovalHasCause,
-            format!("{objection}; it begins with {first:?}"),
-        ))
-    }
-
-    /// Checks the three things that spare a run from reading the whole ledger.
-    fn check_shortcuts(&self, before: &[Entry], aws: &simulator::aws::State) -> Verdict {
-        let states = observed::heads(aws);
-        if let Some(total) = observed::total(aws) {
-            let mut shares: BTreeMap<_, _> = states
-                .iter()
-                .map(|(owner, stored)| (owner, &stored["head"]["usage"]))
-                .collect();
-            shares.extend(
-                total["entries"]
-                    .as_object()
-                    .unwrap()
-                    .iter()
-                    .map(|(owner, entry)| (owner, &entry["usage"])),
-            );
-            let sum = |kind: &str| {
-                shares
-                    .values()
-                    .map(|usage| usage[kind].as_u64().unwrap())
-                    .sum::<u64>()
-            };
-            let is_idle = |stored: &&serde_json::Value| stored["lease"].is_null();
-            let idle_shares_are_stored = shares.iter().all(|(owner, usage)| {
-                states
-                    .get(*owner)
-                    .filter(is_idle)
-                    .is_none_or(|stored| stored["head"]["usage"] == **usage)
-            });
-            if total["usage"]
-                != serde_json::json!({"tables": sum("tables"), "columns": sum("columns")})
-                || !idle_shares_are_stored
-            {
-                return Err(Violation(
-                    Rule::TotalIsExact,
-                    format!("{total} beside {states:?}"),
-                ));
-            }
+        match self.ledger.iter().find(is_false) {
+            Some(entry) => Err(Violation(Rule::SentMeansThere, format!("{entry:?}"))),
+            None => Ok(()),
         }
-        for (owner, stored) in &states {
-            let own = |entry: &&Entry| entry.owner == *owner;
-            let is_unchanged = before.iter().filter(own).eq(self.ledger.iter().filter(own));
-            if !stored["head"]["summary"].is_null() && (!is_unchanged || !stored["lease"].is_null())
-            {
-                return Err(Violation(
-                    Rule::SummaryIsCurrent,
-                    format!("{owner}: {stored}"),
-                ));
-            }
-            let has_records = self.ledger.iter().any(|entry| own(&entry));
-            if has_records
-                && stored["counted"] == true
-                && !observed::is_listed_as_holder(aws, owner)
-            {
-                return Err(Violation(Rule::HolderIsListed, owner.clone()));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_waiting(&mut self) -> Verdict {
-        let sent = || self.ledger.iter().filter(|entry| entry.is_sent());
-        self.known_tables
-            .extend(sent().map(|entry| entry.edge.target.clone()));
-        let was_sent = |entry: &&Entry| {
-            self.ever_sent
-                .contains(&(entry.owner.clone(), entry.edge.clone()))
-        };
-        if let Some(entry) = self
-            .ledger
-            .iter()
-            .filter(|entry| entry.is_waiting)
-            .find(was_sent)
-        {
-            return Err(Violation(Rule::WaitingNeverResolved, format!("{entry:?}")));
-        }
-        // A record that was forgotten takes its past with it.
-        self.ever_sent.retain(|(owner, edge)| {
-            self.ledger
-                .iter()
-                .any(|entry| entry.owner == *owner && entry.edge == *edge)
-        });
-        self.ever_sent
-            .extend(sent().map(|entry| (entry.owner.clone(), entry.edge.clone())));
-        Ok(())
-    }
-
-    /// A replacement has its predecessor's target and is not new, so a connection's edges into a table count once.
-    fn check_budgets(&self) -> Verdict {
-        let Some((edge_budget, column_budget)) = self.budgets else {
-            return Ok(());
-        };
-        let mut tables = BTreeMap::new();
-        for entry in self.ledger.iter().filter(|entry| entry.is_in_budget()) {
-            let columns = tables
-                .entry((&entry.owner, &entry.edge.target))
-                .or_default();
-            *columns = entry.columns.len().max(*columns);
-        }
-        let columns: usize = tables.values().sum();
-        if tables.len() + columns > edge_budget || columns > column_budget {
-            return Err(Violation(
-                Rule::WithinBudget,
-                format!("{} tables and {columns} columns", tables.len()),
-            ));
-        }
-        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use simulator::snowflake::{self, Node};
 
 use super::harness::LEDGER;
-use super::script::SHOP;
+use super::script::{SHOP, TWIN};
 use super::world;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,7 +23,17 @@ impl fmt::Debug for Edge {
     }
 }
 
-pub type Mappings = BTreeSet<(String, String)>;
+impl Edge {
+    /// Whether its source is named after the connection, as it is while Fivetran hides the host.
+    pub fn is_stopgap(&self) -> bool {
+        [SHOP, TWIN]
+            .iter()
+            .any(|id| self.source.starts_with(&format!("postgres://{id}")))
+    }
+}
+
+pub type Mapping = (String, String);
+pub type Mappings = BTreeSet<Mapping>;
 pub type Graph = BTreeMap<Edge, Mappings>;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,8 +43,8 @@ pub struct Entry {
     pub state: String,
     pub columns: Mappings,
     pub stale_columns: Mappings,
-    pub is_waiting: bool,
-    pub is_deleted: bool,
+    /// Snowflake has refused the edge, and has never been seen to accept it.
+    was_never_accepted: bool,
 }
 
 impl Entry {
@@ -42,15 +52,35 @@ impl Entry {
         self.state == "sent"
     }
 
-    pub fn is_removing(&self) -> bool {
-        self.state == "removing"
+    pub fn is_removed(&self) -> bool {
+        self.state == "removed"
+    }
+
+    pub fn is_given_up(&self) -> bool {
+        matches!(&*self.state, "removing" | "still_visible" | "removed")
+    }
+
+    pub fn holds_edge(&self) -> bool {
+        !self.is_given_up() && !self.was_never_accepted
     }
 
     pub fn is_in_budget(&self) -> bool {
-        !self.is_waiting && !self.is_deleted
+        !matches!(&*self.state, "waiting" | "missing" | "removed")
     }
 
-    pub fn knows(&self, mapping: &(String, String)) -> bool {
+    pub fn is_in(&self, graph: &Graph) -> bool {
+        (graph.get(&self.edge)).is_some_and(|there| self.columns.is_subset(there))
+    }
+
+    pub fn holding(&self) -> (String, Edge) {
+        (self.owner.clone(), self.edge.clone())
+    }
+
+    pub fn is_of_the_same(&self, other: &Self) -> bool {
+        self.owner == other.owner && self.edge == other.edge
+    }
+
+    pub fn knows(&self, mapping: &Mapping) -> bool {
         self.columns.contains(mapping) || self.stale_columns.contains(mapping)
     }
 }
@@ -59,14 +89,11 @@ pub fn entries(aws: &simulator::aws::State) -> Vec<Entry> {
     #[derive(Deserialize)]
     struct Body {
         edge: Ends<Dataset>,
-        state: Value,
+        state: BTreeMap<String, Value>,
         #[serde(default)]
         columns: Vec<Ends<String>>,
         #[serde(default)]
         stale_columns: Vec<Ends<String>>,
-        #[serde(default)]
-        waiting: bool,
-        after_delete: Option<String>,
     }
     #[derive(Deserialize)]
     struct Ends<T> {
@@ -89,24 +116,19 @@ pub fn entries(aws: &simulator::aws::State) -> Vec<Entry> {
             state,
             columns,
             stale_columns,
-            waiting,
-            after_delete,
         } = serde_json::from_str(body).unwrap();
-        let state = state
-            .as_str()
-            .or_else(|| Some(state.as_object()?.keys().next()?))
-            .unwrap();
+        let (state, details) = state.into_iter().next().unwrap();
         Entry {
             owner: owner.into(),
             edge: Edge {
                 source: format!("{} {}", source.namespace, source.name),
                 target: target.name,
             },
-            state: state.into(),
             columns: mappings(columns),
             stale_columns: mappings(stale_columns),
-            is_waiting: waiting,
-            is_deleted: after_delete.is_some_and(|after| after == "may_return"),
+            was_never_accepted: matches!(&*state, "waiting" | "missing")
+                || (state == "rejected" && details["has_resolved"] == false),
+            state,
         }
     };
     (aws.dynamodb.tables[LEDGER].iter())
@@ -132,9 +154,9 @@ pub fn heads(aws: &simulator::aws::State) -> BTreeMap<String, Value> {
         .collect()
 }
 
-/// Returns the ledger's total, if it has one.
-pub fn total(aws: &simulator::aws::State) -> Option<Value> {
-    let item = aws.dynamodb.tables[LEDGER].get(&("ledger".into(), "total".into()))?;
+/// Returns the ledger's `total` or its `account`, if it has one.
+pub fn body(aws: &simulator::aws::State, name: &str) -> Option<Value> {
+    let item = aws.dynamodb.tables[LEDGER].get(&("ledger".into(), name.into()))?;
     Some(serde_json::from_str(item["body"]["S"].as_str().unwrap()).unwrap())
 }
 

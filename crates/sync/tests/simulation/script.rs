@@ -28,6 +28,8 @@ pub struct Setup {
     /// Snowflake marks its cap with this status.
     pub cap_status: u16,
     pub delete_refuses_unknown_table: bool,
+    /// Whatever is hidden, full or spent at the end stays so for a day, and the alarms are checked.
+    pub troubles_last: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +40,9 @@ pub enum Step {
     /// Two runs, whose requests alternate as the bits of the number say.
     Race(Turn, Turn, u64),
     WaitMinutes(u64),
+    /// The command's process is suspended after so many requests, for longer than its lease.
+    Sleep(Id, usize),
+    Wake,
     /// Something changes for the whole deployment.
     Upset(Upset),
 }
@@ -47,11 +52,26 @@ pub enum Upset {
     /// Other producers fill the account up to this many places below Snowflake's cap.
     FillAccount(usize),
     LoseGrants,
+    /// The role loses USAGE on this connection's schema, and on no other.
+    HideSchema(Id),
     RestoreGrants,
-    /// The ledger loses what the first release would not have written: its total, its holders and its summaries.
-    RollBack,
+    /// Other tools leave this percentage of Fivetran's quota.
+    LowQuota(u64),
+    DeployRules(Rules),
+    /// A deployment brings no rules, so those on record must stay in force.
+    LoseRules,
+    BackUpLedger,
+    /// Without a backup the ledger is empty again, as it is after a trial without one.
+    RestoreLedger,
     /// Snowflake applies the POSTs that it had left unanswered.
     LandLatePosts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rules {
+    pub excluded_table: u8,
+    /// `SHOP`'s database gets another name.
+    pub renames: bool,
 }
 
 /// Numbers stand for tables, columns and hosts.
@@ -76,6 +96,8 @@ pub enum Change {
     Delete {
         is_announced: bool,
     },
+    /// It is announced, and the schema is dropped too unless another connection loads it.
+    DeleteWithSchema,
     RecreateInSnowflake(u8),
     DropInSnowflake(u8),
 }
@@ -114,8 +136,6 @@ pub enum Cause {
     },
     /// The command runs on a machine whose clock is this many minutes ahead.
     SkewedCommand(i64),
-    /// The operator says that the connection's tables are dropped.
-    Forget,
 }
 
 /// After `skip` requests of a kind, the next `times` of them meet the mishap.
@@ -130,6 +150,7 @@ pub struct Trouble {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Among {
+    All,
     Writes,
     Posts,
     CallsTo(Vendor),
@@ -145,6 +166,7 @@ pub enum Vendor {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mishap {
     Crash,
+    Sleep,
     /// The deadline comes near.
     Interruption,
     Status(u16),
@@ -152,8 +174,8 @@ pub enum Mishap {
     LongPause,
     Hangup,
     Timeout,
-    /// DynamoDB takes one item of a batch and hands the rest back.
-    ShortBatch,
+    /// DynamoDB cancels a transaction as throttled.
+    Cancelled,
     /// Snowflake's address answers 2xx in one of these ways, and does nothing.
     FalseSuccess(u8),
     /// A gateway gives up on a POST, which Snowflake applies later.
@@ -167,8 +189,28 @@ impl Setup {
     }
 }
 
+impl View {
+    pub fn shows_no_table(self) -> bool {
+        matches!(
+            self,
+            Self::Empty | Self::NoSchemaConfig | Self::NoTablesKey | Self::NotFound
+        )
+    }
+}
+
+impl Rules {
+    pub fn text(self) -> String {
+        let renaming = format!("connections.{SHOP}.database = 'main'\n");
+        format!(
+            "exclude.tables = ['t{}']\n{}",
+            self.excluded_table,
+            if self.renames { &renaming } else { "" }
+        )
+    }
+}
+
 impl Turn {
-    pub fn calm(id: Id) -> Self {
+    pub const fn calm(id: Id) -> Self {
         Self {
             id,
             cause: Cause::Message {

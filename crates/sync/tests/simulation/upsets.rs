@@ -1,51 +1,75 @@
 //! What each upset does to Snowflake, the ledger and the settings.
 
 use serde_json::Value;
-use simulator::snowflake::{Access, Node, ObjectName, Role};
+use simulator::fivetran::{DATABASE, Quota};
+use simulator::snowflake::{Access, Node, Role};
 
 use super::harness::LEDGER;
 use super::invariants::Verdict;
 use super::runner::Runner;
-use super::script::Upset;
+use super::script::{CRM, Id, SHOP, Upset};
+use super::world::schema;
+
+const QUOTA: u64 = 20_000;
+/// With less of the quota than this, no queued run begins.
+const RESERVE_PERCENT: u64 = 5;
 
 impl Runner<'_> {
     pub async fn upset(&mut self, upset: Upset) -> Verdict {
-        self.count(format!("upsets: {upset:?}"));
+        let name = format!("upsets: {upset:?}");
+        self.count(name.split('(').next().unwrap());
         match upset {
             Upset::FillAccount(room) => {
                 let mut snowflake = self.harness.snowflake.state();
                 snowflake.edge_cap = snowflake.quota_used() + room;
                 self.invariants.is_account_full = true;
             }
-            Upset::LoseGrants => {
-                self.harness.snowflake.state().role_mut().access = Access::None;
-                self.invariants.was_blind = true;
+            Upset::LoseGrants => self.harness.snowflake.state().role_mut().access = Access::None,
+            Upset::HideSchema(id) => {
+                let other = schema(if id == CRM { SHOP } else { CRM });
+                let usage = [vec![DATABASE.into()], vec![DATABASE.into(), other.into()]];
+                self.harness.snowflake.state().role_mut().usage = Some(usage.into());
             }
-            Upset::RestoreGrants => {
-                self.harness.snowflake.state().role_mut().access = Role::default().access
+            Upset::RestoreGrants => *self.harness.snowflake.state().role_mut() = Role::default(),
+            Upset::LowQuota(percent) => {
+                let quota = Quota::with_remaining(QUOTA, QUOTA * percent / 100);
+                self.harness.fivetran.state().quota = quota;
+                self.is_quota_low = true;
+                self.is_quota_spent |= percent < RESERVE_PERCENT;
             }
-            Upset::RollBack => self.roll_back(),
+            Upset::DeployRules(rules) => {
+                (self.world.rules, self.deployed_rules) = (Some(rules), Some(rules));
+                self.harness.deploy(&self.setup, self.deployed_rules).await;
+            }
+            Upset::LoseRules => {
+                self.harness.begin_schedule().await;
+                self.deployed_rules = None;
+                self.harness.deploy(&self.setup, None).await;
+            }
+            Upset::BackUpLedger => {
+                self.harness.begin_schedule().await;
+                let items = self.harness.aws.state().dynamodb.tables[LEDGER].clone();
+                self.backup = (items, self.world.rules);
+            }
+            Upset::RestoreLedger => {
+                let (items, recorded_rules) = self.backup.clone();
+                self.world.rules = self.deployed_rules.or(recorded_rules);
+                let mut aws = self.harness.aws.state();
+                aws.dynamodb.tables.insert(LEDGER.into(), items);
+                self.invariants.ledger_restored(&aws);
+            }
             Upset::LandLatePosts => return self.land_late_posts(),
+        }
+        if self.world.ids().into_iter().any(|id| self.is_hidden(id)) {
+            (self.was_hidden, self.invariants.may_have_unseen_edges) = (true, true);
         }
         Ok(())
     }
 
-    fn roll_back(&mut self) {
-        let mut aws = self.harness.aws.state();
-        let items = aws.dynamodb.tables.get_mut(LEDGER).unwrap();
-        items.retain(|(partition, sort_key), _| {
-            !partition.starts_with("holders#") && sort_key != "total"
-        });
-        for (_, item) in items
-            .iter_mut()
-            .filter(|((partition, _), _)| partition == "heads")
-        {
-            let mut body: Value =
-                serde_json::from_str(item["body"]["S"].as_str().unwrap()).unwrap();
-            body.as_object_mut().unwrap().remove("counted");
-            body["head"].as_object_mut().unwrap().remove("summary");
-            item["body"]["S"] = body.to_string().into();
-        }
+    pub fn is_hidden(&self, id: Id) -> bool {
+        let role = self.harness.snowflake.state().role_mut().clone();
+        let path = vec![DATABASE.to_owned(), schema(id).to_owned()];
+        role.access == Access::None || role.usage.is_some_and(|usage| !usage.contains(&path))
     }
 
     pub fn land_late_posts(&mut self) -> Verdict {
@@ -53,12 +77,7 @@ impl Runner<'_> {
         for event in events {
             let text = |path: &str| event.pointer(path).and_then(Value::as_str).unwrap();
             let table = text("/outputs/0/name");
-            if !self
-                .harness
-                .snowflake
-                .state()
-                .exists(&ObjectName::parse(table))
-            {
+            if !self.exists(table) {
                 continue;
             }
             self.count("late POSTs applied");
@@ -85,8 +104,7 @@ impl Runner<'_> {
                 Node::table(table),
                 &columns,
             );
-            self.invariants.has_late_edges = true;
-            self.invariants.snowflake_written(&snowflake, "nobody")?;
+            self.invariants.late_post_landed(&snowflake)?;
         }
         Ok(())
     }

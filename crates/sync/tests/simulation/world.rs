@@ -6,7 +6,7 @@ use serde_json::json;
 use simulator::fivetran::{Column, Connection, Table};
 
 use super::observed::{Edge, Graph, Mappings};
-use super::script::{CRM, Id, Setup, View};
+use super::script::{CRM, Id, Rules, SHOP, Setup, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -21,6 +21,7 @@ pub enum Life {
     Deleted { is_announced: bool },
 }
 
+#[derive(Clone)]
 pub struct Source {
     pub host: u8,
     pub tables: BTreeMap<u8, Status>,
@@ -30,10 +31,13 @@ pub struct Source {
     pub life: Life,
 }
 
+#[derive(Clone)]
 pub struct World {
     pub sources: BTreeMap<Id, Source>,
     /// A table begins with the columns 0 and 1; these have been added or dropped since. All hosts are replicas.
     pub toggled_columns: BTreeSet<(u8, u8)>,
+    /// These are in force, whether or not the deployment still brings them.
+    pub rules: Option<Rules>,
     has_columns: bool,
 }
 
@@ -53,7 +57,27 @@ impl World {
                 .map(|(id, tables)| (*id, source(*tables)))
                 .collect(),
             toggled_columns: BTreeSet::new(),
+            rules: None,
             has_columns: setup.has_columns,
+        }
+    }
+
+    pub fn ids(&self) -> Vec<Id> {
+        self.sources.keys().copied().collect()
+    }
+
+    /// The edge that a table has, or would have if it were selected.
+    pub fn edge(&self, id: Id, table: u8) -> Edge {
+        let (namespace, mut name) = match id {
+            CRM => ("zendesk://crm.crm".into(), format!("public.t{table}")),
+            _ => dataset(self.sources[id].host, table),
+        };
+        if id == SHOP && self.rules.is_some_and(|rules| rules.renames) {
+            name = name.replace("sales.", "main.");
+        }
+        Edge {
+            source: format!("{namespace} {name}"),
+            target: target(id, table),
         }
     }
 
@@ -70,19 +94,11 @@ impl World {
         };
         (source.tables.iter())
             .filter(|(_, status)| source.life == Life::Alive && **status == Status::Selected)
-            .map(|(table, _)| {
-                let (namespace, name) = match id {
-                    CRM => ("zendesk://crm.crm".into(), format!("public.t{table}")),
-                    _ => dataset(source.host, *table),
-                };
-                (
-                    Edge {
-                        source: format!("{namespace} {name}"),
-                        target: target(id, *table),
-                    },
-                    mappings(*table),
-                )
+            .filter(|(table, _)| {
+                self.rules
+                    .is_none_or(|rules| rules.excluded_table != **table)
             })
+            .map(|(table, _)| (self.edge(id, *table), mappings(*table)))
             .collect()
     }
 
@@ -145,18 +161,6 @@ impl World {
     }
 }
 
-impl Source {
-    /// Whether a read of it says nothing about what is gone.
-    pub fn is_read_in_part(&self, id: Id) -> bool {
-        match self.view {
-            View::HiddenHost => id != CRM,
-            View::Whole | View::NoColumns => false,
-            View::Nameless(table) => self.tables.get(&table) == Some(&Status::Selected),
-            _ => true,
-        }
-    }
-}
-
 /// A source table's namespace and name.
 pub fn dataset(host: u8, table: u8) -> (String, String) {
     (
@@ -169,6 +173,6 @@ pub fn target(id: Id, table: u8) -> String {
     format!("RAW.{}.T{table}", schema(id))
 }
 
-fn schema(id: Id) -> &'static str {
+pub fn schema(id: Id) -> &'static str {
     if id == CRM { "CRM" } else { "SHOP" }
 }
