@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio::time::Instant;
 
@@ -14,6 +14,8 @@ const INTERRUPT_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 #[derive(Clone, Debug)]
 pub struct Deadline {
     end: Instant,
+    /// An `Instant` stands still while a laptop sleeps, and a lease does not.
+    wall_clock_end: SystemTime,
     margin: Duration,
     interrupted: Arc<AtomicBool>,
 }
@@ -27,6 +29,7 @@ impl Deadline {
     pub fn interruptible(time: Duration, interrupted: Arc<AtomicBool>) -> Self {
         Self {
             end: Instant::now() + time,
+            wall_clock_end: SystemTime::now() + time,
             margin: (time / 5).min(MAX_MARGIN),
             interrupted,
         }
@@ -36,9 +39,9 @@ impl Deadline {
     /// after the last ordinary request has ended.
     pub fn extended(&self) -> Self {
         Self {
-            end: self.end,
             margin: self.margin / 2,
             interrupted: Arc::default(),
+            ..*self
         }
     }
 
@@ -48,7 +51,8 @@ impl Deadline {
     }
 
     pub fn time_left(&self) -> Duration {
-        self.end.saturating_duration_since(Instant::now())
+        let by_wall_clock = self.wall_clock_end.duration_since(SystemTime::now());
+        (self.end.saturating_duration_since(Instant::now())).min(by_wall_clock.unwrap_or_default())
     }
 
     /// Says for how long new requests may still begin.
@@ -84,5 +88,18 @@ impl Deadline {
             .unwrap_or_else(|_| {
                 Err(ErrorKind::OutOfTime.error("the work did not finish before the deadline"))
             })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_machine_that_has_slept_past_the_deadline_begins_no_request() {
+        let mut deadline = Deadline::after(Duration::from_secs(300));
+        assert!(!deadline.is_near());
+        deadline.wall_clock_end -= Duration::from_secs(3600);
+        assert!(deadline.is_near() && deadline.extended().is_near());
     }
 }
