@@ -191,11 +191,18 @@ impl Invariants {
                 self.excuse_holders(edge, by);
             }
         }
-        // A predecessor may come back when its successor fails, but only if it was there.
+        // A predecessor is posted again when its successor fails. Only a read-back can show that it was not there.
+        let is_predecessor = |edge: &Edge| {
+            let is_recorded =
+                |it: &Entry| it.owner == by.id && it.edge == *edge && it.is_in_budget();
+            let truth = world.truth_of(by.id);
+            by.ledger.iter().any(is_recorded) && truth.keys().any(|it| it.target == edge.target)
+        };
         let is_false_and_new = |edge: &&Edge| {
             !before.contains_key(edge)
                 && !by.graph.contains_key(edge)
                 && !edge.is_stopgap()
+                && (snowflake.variant.get_deployed || !is_predecessor(edge))
                 && by.finds_true(edge, world) == [false, false]
         };
         if let Some(edge) = self.graph.keys().find(is_false_and_new) {
