@@ -196,3 +196,24 @@ fn a_held_removal_is_named() {
         .exits(1)
         .prints("--confirm-removals");
 }
+
+#[test]
+fn a_broken_connection_is_told_of_although_its_edge_is_there() {
+    let scenario = synced();
+    let store = scenario
+        .fivetran
+        .state()
+        .connection_mut(POSTGRES_ID)
+        .clone();
+    scenario
+        .fivetran
+        .state()
+        .add(store.broken("The password has expired"));
+    scenario
+        .run("explain public.orders")
+        .exits(0)
+        .prints("Health      broken: The password has expired")
+        .prints("Next        look in Fivetran: the connection is broken");
+    let json = scenario.run("explain public.orders --format json").json();
+    assert_eq!(json["tables"][0]["health"]["state"], "broken");
+}

@@ -9,12 +9,12 @@ use state::Explanation;
 
 use crate::connections::title;
 use crate::output::Format;
-use crate::output::text::{BAD, BOLD, GOOD, paint, safe};
+use crate::output::text::{BAD, BOLD, GOOD, WARNING, paint, safe};
 use crate::{Context, Result, Verdict};
 
 /// Show why a table has its edge or lacks it, and what to do next
 ///
-/// Writes nothing. Exits 1 if something is wrong; a table that somebody left out on purpose is not.
+/// Writes nothing. Exits 1 if something is wrong with the edge; a table that somebody left out on purpose is not.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// [[DATABASE.]SCHEMA.]TABLE, as the source or Snowflake calls it, in any case
@@ -72,7 +72,12 @@ fn as_text(table: &Explanation) -> String {
     } else {
         table.rules.join("; ")
     };
-    let lines = [
+    let style = match (table.ok, table.health.is_healthy()) {
+        (true, true) => GOOD,
+        (true, false) => WARNING,
+        (false, _) => BAD,
+    };
+    let mut lines = vec![
         ("Connection", safe(title(&table.connection, &table.name))),
         ("Fivetran", safe(&table.fivetran)),
         ("Rules", safe(rules)),
@@ -83,11 +88,11 @@ fn as_text(table: &Explanation) -> String {
         ),
         ("Ledger", safe(&table.ledger)),
         ("Snowflake", safe(&table.snowflake)),
-        (
-            "Next",
-            paint(if table.ok { GOOD } else { BAD }, &table.next),
-        ),
+        ("Next", paint(style, &table.next)),
     ];
+    if !table.health.is_healthy() {
+        lines.insert(2, ("Health", safe(&table.health)));
+    }
     let lines: String = lines
         .iter()
         .map(|(label, text)| format!("  {label:<12}{text}\n"))

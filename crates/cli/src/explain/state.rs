@@ -3,7 +3,9 @@
 use fivetran_lineage_clients::snowflake::Presence;
 use fivetran_lineage_core::plan::Policy;
 use fivetran_lineage_core::{ConnectionState, Dataset, Edge, EdgeRecord, EdgeState, Reason, Skip};
+use fivetran_lineage_graph::questions::health::Health;
 use fivetran_lineage_sync::publish::{Preview, Previewer};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::rules;
@@ -17,6 +19,7 @@ pub struct Explanation {
     pub name: String,
     pub table: String,
     pub fivetran: String,
+    pub health: Health,
     pub rules: Vec<String>,
     /// A table that has no edge and should have none has no source dataset.
     pub source: Option<Dataset>,
@@ -25,6 +28,7 @@ pub struct Explanation {
     pub snowflake: String,
     /// It is `None` where Snowflake was not asked, or did not say.
     pub has_edge: Option<bool>,
+    /// It is about the edge alone, whatever the connection's health.
     pub ok: bool,
     pub next: String,
 }
@@ -100,7 +104,18 @@ pub async fn explain(
         Some(Presence::Absent) => ("does not have the edge".into(), Some(false)),
         Some(Presence::Unknown(reason)) => (format!("did not say: {reason}"), None),
     };
+    let health = Health::of(connection, Timestamp::now());
     let (ok, next) = match facts.next(has_edge) {
+        Next::Fine(text) if !health.is_healthy() => {
+            let stale = format!(
+                "the connection is {}, so its tables may be stale",
+                health.state
+            );
+            (
+                true,
+                format!("look in Fivetran: {stale}. For the edge: {text}"),
+            )
+        }
         Next::Fine(text) => (true, text),
         Next::Fix(text) => (false, text),
     };
@@ -109,6 +124,7 @@ pub async fn explain(
         name: connection.name.clone(),
         table: table.key.to_string(),
         fivetran: facts.selection(),
+        health,
         rules: rules::applying_to(table, &previewer.catalog.settings),
         source: edge.map(|edge| edge.source.clone()),
         target: edge

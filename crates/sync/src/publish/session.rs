@@ -277,6 +277,13 @@ impl<'a> LedgerSession<'a> {
             report.budget_used = self.others.map(|others| (others + report.usage).total());
         }
 
+        // A queued continuation keeps the claim. That saves a contended write just before the deadline.
+        if matches!(
+            (&outcome, self.job.origin),
+            (Outcome::Unfinished(_), Origin::Queue { .. })
+        ) {
+            self.state.usage = report.usage + (self.lease.state().usage - report.usage);
+        }
         if outcome == Outcome::Done {
             self.state.completed_from = self.state.completed_from.max(Some(self.started()));
             self.state.findings = report.skipped();
