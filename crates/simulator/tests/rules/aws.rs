@@ -51,7 +51,7 @@ fn a_transaction_may_be_throttled_and_is_applied_once_for_its_token() {
     let put = json!({"TableName": "t", "Item": item(1), "ConditionExpression": "attribute_not_exists(pk)"});
     let write = |token: &str| {
         let request = json!({"ClientRequestToken": token, "TransactItems": [{"Put": put}]});
-        send(call(&aws, "TransactWriteItems", request)).1["CancellationReasons"][0]["Code"].take()
+        send(call(&aws, "TransactWriteItems", request)).1["CancellationReasons"][0]["Code"].clone()
     };
     aws.state().dynamodb.throttled_transactions = 1;
     assert_eq!(
