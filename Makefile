@@ -1,5 +1,6 @@
 # Needs Rust and Python 3.11 or later. The other tools install themselves into .tools, pinned by tools/requirements.txt.
 # The targets that lint, test or measure the map's page also need Node.js 20 or later, and all but `lint` need Chromium.
+# `lint` needs micromamba.
 
 PYTHON ?= python3
 PORT ?= 9000
@@ -17,10 +18,12 @@ TOOLS := .tools/installed
 PEERS := .tools/peers-installed
 MINISTACK := .tools/ministack/installed
 NODE_MODULES := node_modules/.package-lock.json
+ACTIONLINT := .tools/workflow-linters/bin/actionlint
 CARGO_DENY_VERSION := 0.19.0
 CARGO_DENY := .tools/cargo-deny-$(CARGO_DENY_VERSION)/bin/cargo-deny
 CARGO_FUZZ_VERSION := 0.13.2
 CARGO_FUZZ := .tools/installed-cargo-fuzz-$(CARGO_FUZZ_VERSION)
+CONDA_FORGE = micromamba create --quiet --yes --prefix "$(abspath $(@D)/..)" --channel conda-forge
 # Every target but deploy and live-check runs through this, and so cannot reach an AWS account.
 OFFLINE := tools/offline
 
@@ -50,7 +53,7 @@ test-deploy: dist $(MINISTACK) ## Deploy to an emulated AWS with IAM enforced, a
 	$(OFFLINE) cargo build --locked --workspace --example vendors
 	$(OFFLINE) pytest --exitfirst tests/deploy
 
-lint: $(TOOLS) $(CARGO_DENY) $(NODE_MODULES) ## Check formatting, lints, types, dependencies and the template
+lint: $(TOOLS) $(CARGO_DENY) $(NODE_MODULES) $(ACTIONLINT) ## Check formatting, lints, types, dependencies and the template
 	$(OFFLINE) cargo fmt --all --check
 	$(OFFLINE) cargo clippy --locked --workspace --all-targets --features fuzz/targets -- -D warnings
 	$(OFFLINE) $(CARGO_DENY) --locked check bans licenses sources
@@ -59,6 +62,11 @@ lint: $(TOOLS) $(CARGO_DENY) $(NODE_MODULES) ## Check formatting, lints, types, 
 	$(OFFLINE) ruff format --check
 	$(OFFLINE) mypy
 	npm run --silent lint
+	$(dir $(ACTIONLINT))shellcheck action/*.sh .ci/run tools/offline
+	$(ACTIONLINT) -shellcheck $(dir $(ACTIONLINT))shellcheck
+	set -e; for example in examples/workflows/*.yml; do \
+		sed 's|OWNER/fivetran-lineage@TAG|./|' $$example | $(ACTIONLINT) -stdin-filename .github/workflows/ci.yml -; \
+	done
 
 simulation: $(TOOLS) ## Run the ledger through 10,000 random histories of changes, faults and crashes
 	HISTORIES=$(HISTORIES) $(OFFLINE) cargo test --profile bench --package fivetran-lineage-sync --locked --test simulation -- --nocapture
@@ -128,13 +136,11 @@ $(MINISTACK): tests/deploy/requirements.txt | $(TOOLS)
 	.tools/bin/uv pip install --quiet --system-certs --python $(@D) --requirements $<
 	touch $@
 
-# conda-forge's build saves some minutes of compiling.
 $(CARGO_DENY): | $(TOOLS)
-	if command -v micromamba >/dev/null; then \
-		micromamba create --quiet --yes --prefix "$(abspath $(@D)/..)" --channel conda-forge cargo-deny=$(CARGO_DENY_VERSION); \
-	else \
-		cargo install cargo-deny --version $(CARGO_DENY_VERSION) --locked --debug --root $(dir $(@D)); \
-	fi
+	$(CONDA_FORGE) cargo-deny=$(CARGO_DENY_VERSION)
+
+$(ACTIONLINT): | $(TOOLS)
+	$(CONDA_FORGE) actionlint=1.7.12 shellcheck=0.11.0
 
 $(CARGO_FUZZ): | $(TOOLS)
 	cargo install cargo-fuzz --version $(CARGO_FUZZ_VERSION) --locked --debug --root .tools --target-dir target/fuzz

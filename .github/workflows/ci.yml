@@ -19,12 +19,12 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2
       - run: rustup default 1.95
       - uses: actions/cache@v4
         with:
           path: |
             ~/.cargo/registry
-            .tools/cargo-deny-*
             target
           key: ci-${{ hashFiles('Cargo.lock', 'Cargo.toml', 'Makefile') }}
       - run: .ci/run
