@@ -1,6 +1,7 @@
 //! The sample company's Fivetran, Snowflake and AWS, simulated on loopback.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde_json::Value;
 use simulator::sample::{CUSTOMER_REVENUE, ORDERS, USERS};
@@ -15,14 +16,18 @@ const APP_CATALOG: &str = include_str!("../jaffle-app/catalog.json");
 pub struct Company {
     pub fivetran: Fivetran,
     pub snowflake: Snowflake,
-    /// This is the whole environment of the function and of the command. It names the secrets, and holds none.
+    /// The whole environment of the function and of the command. It names the secrets, and holds none.
     pub settings: Vec<(String, String)>,
     _aws: Aws,
 }
 
 impl Company {
     pub fn start() -> Self {
-        let fivetran = Fivetran::start_with(Transport::Plain, sample::fivetran());
+        let mut account = sample::fivetran();
+        for connection in account.connections.values_mut() {
+            *connection = (connection.clone().every(60)).synced_ago(Duration::from_mins(12));
+        }
+        let fivetran = Fivetran::start_with(Transport::Plain, account);
         let snowflake = Snowflake::start_with(Transport::Plain, sample::snowflake());
         create_the_apps_tables(&mut snowflake.state());
         record_the_history(&mut snowflake.state());

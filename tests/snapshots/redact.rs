@@ -56,7 +56,10 @@ fn placeholder(word: &str) -> Option<&'static str> {
     let is_hex = word
         .chars()
         .all(|character| character.is_ascii_hexdigit() || character == '-');
-    if word.parse::<jiff::Timestamp>().is_ok() {
+    let is_date = word.contains('-') && word.parse::<jiff::civil::Date>().is_ok();
+    let is_hour =
+        word.len() == 5 && word.contains(':') && word.parse::<jiff::civil::Time>().is_ok();
+    if word.parse::<jiff::Timestamp>().is_ok() || is_date || is_hour {
         Some("[time]")
     } else if (is_hex && word.len() >= 32) || word.starts_with("hook_") {
         Some("[id]")

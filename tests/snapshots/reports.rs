@@ -168,6 +168,21 @@ fn check() {
 }
 
 #[test]
+fn stale() {
+    let company = Company::new();
+    let store = sample::postgres().broken("The password has expired");
+    company.fivetran.state().add(store);
+    assert_snapshot!("stale", pretty(&company.json("stale", 1)));
+    let freshness = company.json(&format!("stale {ORDERS}"), 1);
+    assert_snapshot!("stale_name", pretty(&freshness));
+}
+
+#[test]
+fn unused() {
+    assert_snapshot!(pretty(&Company::new().json("unused store --all", 0)));
+}
+
+#[test]
 fn inventory() {
     let company = Company::new();
     company
