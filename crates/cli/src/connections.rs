@@ -30,7 +30,7 @@ pub struct Choice {
     pub connections: Vec<Chosen>,
     /// A name matched no connection, or several. That has been said; the others are still worked on.
     pub has_failures: bool,
-    /// These are all that Fivetran listed, chosen or not. It is empty if Fivetran was not asked.
+    /// All that Fivetran listed, chosen or not. The list is empty if Fivetran was not asked.
     pub listed: Vec<Connection>,
 }
 

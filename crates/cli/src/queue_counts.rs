@@ -22,7 +22,7 @@ pub struct QueueCounts {
     pub waiting: usize,
     /// The worker has these messages now, or they failed and will come back.
     pub in_flight: usize,
-    /// This is `None` for a queue without a dead-letter queue.
+    /// A queue may have no dead-letter queue.
     pub dead: Option<usize>,
 }
 

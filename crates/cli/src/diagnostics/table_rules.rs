@@ -25,7 +25,7 @@ struct Unmatched<'a> {
     level: Level,
     /// This names the list that holds the pattern, such as `exclude.tables`.
     list: String,
-    /// This is the section that the pattern is in, or `None` if it is for all connections.
+    /// A pattern for all connections is under no heading.
     heading: Option<&'a str>,
     was_compared: bool,
     hint: Option<Hint>,
@@ -44,7 +44,7 @@ enum Hint {
 struct Listed<'a> {
     schema: &'a str,
     table: Option<&'a str>,
-    /// These are the schema's and the table's names in the destination, as far as Fivetran gave them.
+    /// The schema's and the table's names in the destination, as far as Fivetran gave them.
     landed: Option<(&'a str, &'a str)>,
 }
 

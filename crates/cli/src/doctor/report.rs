@@ -13,7 +13,7 @@ const MAX_SUBJECTS: usize = 10;
 #[serde(rename_all = "snake_case")]
 enum Status {
     Ok,
-    /// This is worth knowing, but nothing is wrong.
+    /// Nothing is wrong, so it does not change the exit code.
     Note,
     Failed,
     Skipped,

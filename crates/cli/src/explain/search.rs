@@ -16,7 +16,7 @@ use crate::{CliError, Context, Result, output, spelling};
 const MAX_CONFIG_BYTES: usize = 64 << 20;
 
 pub struct FoundTable {
-    /// These are the connection's details, with its config.
+    /// It has its config, which lists leave out.
     pub connection: Connection,
     pub key: SourceKey,
     pub is_selected: bool,
@@ -26,7 +26,7 @@ pub struct FoundTable {
 
 struct ListedTable {
     source: SourceKey,
-    /// These are the names that Fivetran reports, whose case may differ from Snowflake's.
+    /// Their case may differ from Snowflake's.
     destination: SourceKey,
     is_selected: bool,
 }

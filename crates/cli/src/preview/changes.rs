@@ -17,7 +17,7 @@ pub struct Changes {
     pub connection: String,
     pub name: String,
     pub add: Vec<ListedEdge>,
-    /// These are recorded already, but changed, unresolved or due.
+    /// Recorded already, but changed, unresolved or due.
     pub resend: Vec<ListedEdge>,
     pub remove: Vec<ListedEdge>,
     pub held: Vec<ListedEdge>,

@@ -19,7 +19,7 @@ pub struct WebhookReport {
 #[derive(Serialize)]
 pub struct SavedWebhook {
     pub id: String,
-    /// This is `None` for the whole account.
+    /// A webhook for the whole account has none.
     pub group: Option<String>,
     pub created: bool,
     /// Which of `url`, `events` and `active` were wrong. The secret cannot be read, and so is always set.
