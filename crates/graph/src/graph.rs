@@ -9,6 +9,7 @@ use fivetran_lineage_core::identifier::quote;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::redact::redacted;
 use crate::{Connection, Link, Node, Object, ObjectId};
 
 /// `ACCESS_HISTORY` may lack the queries of this long.
@@ -72,6 +73,8 @@ pub enum Part {
     /// The object's reads are known, but not all of their columns.
     ReadColumns,
     Shares,
+    /// The account's list of streams. Lineage shows those of the tables that it is asked about.
+    Streams,
     /// The account's tables and views, and their columns.
     Catalog,
     /// The snapshot is too old, or covers too few days.
@@ -105,6 +108,16 @@ impl Graph {
         self.object_mut(target).fed_by.insert(source.into());
         let feeds = &mut self.object_mut(source).feeds;
         feeds.entry(target.into()).or_default()
+    }
+
+    /// Takes what may be a name or a secret out of Fivetran's alerts, for a report that is to be passed on.
+    pub fn redact_alerts(&mut self) {
+        for connection in &mut self.connections {
+            connection.health.details.clear();
+            for cause in &mut connection.health.causes {
+                *cause = redacted(cause, &connection.service);
+            }
+        }
     }
 
     pub fn add_gap(&mut self, scope: Scope, part: Part, reason: impl ToString) {

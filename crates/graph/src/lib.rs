@@ -15,6 +15,7 @@ pub mod map;
 mod object;
 pub mod questions;
 pub mod reader_views;
+mod redact;
 pub mod snapshot;
 mod source;
 mod trace;

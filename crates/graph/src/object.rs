@@ -160,6 +160,10 @@ impl Object {
         !self.is_external() && matches!(self.kind.as_deref(), Some("VIEW" | "MATERIALIZED_VIEW"))
     }
 
+    pub fn is_dynamic_table(&self) -> bool {
+        !self.is_external() && self.kind.as_deref() == Some("DYNAMIC_TABLE")
+    }
+
     /// Whether it is a route or a page of an app, as `app sync` publishes them.
     pub fn is_app(&self) -> bool {
         (self.namespace.as_deref()).is_some_and(|it| matches!(Owner::from_key(it), Owner::App(_)))

@@ -34,7 +34,7 @@ pub struct Connection {
     pub schema_change_handling: Option<String>,
     /// The source's schemas that are switched off, where no new table is loaded either.
     pub deselected_schemas: BTreeSet<String>,
-    /// Each is `DATABASE.SCHEMA`. An id that goes on from one with a dot is of an object in that schema.
+    /// The schemas that it loads, or has loaded, each as `DATABASE.SCHEMA`.
     pub target_schemas: BTreeSet<String>,
     /// They are sorted by key, and include those that are not loaded.
     #[serde(skip)]
@@ -111,6 +111,14 @@ impl Connection {
     pub fn table(&self, key: &SourceKey) -> Option<&SourceTable> {
         let place = self.tables.binary_search_by(|table| table.key.cmp(key));
         Some(&self.tables[place.ok()?])
+    }
+
+    /// A connection is called after its schema, after the prefix of its schemas, or `schema.table`.
+    pub fn may_have_named(&self, schema: &str) -> bool {
+        let prefix = self.name.split('.').next().unwrap_or_default();
+        let schema = schema.to_uppercase();
+        let rest = schema.strip_prefix(&prefix.to_uppercase());
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
     }
 
     /// Returns each loaded table with its landing table.

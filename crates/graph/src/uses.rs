@@ -59,6 +59,9 @@ impl Graph {
             self.add_reads_and_shares(&mut uses);
         }
         uses.gaps = self.gaps_along(&uses.trace);
+        if !is_absent {
+            uses.gaps.extend(self.hidden_filters(&uses.trace));
+        }
         uses
     }
 
@@ -110,8 +113,40 @@ impl Graph {
         }
     }
 
+    /// Lineage leaves out a column that only chooses rows. A view's text or the history shows it, but a secure view's
+    /// text is hidden, and the history has neither the queries of a share's consumers nor a dynamic table's refreshes.
+    fn hidden_filters(&self, trace: &Trace) -> BTreeSet<Gap> {
+        let nodes = || trace.reached.iter().map(|reached| &reached.node);
+        let reached = BTreeSet::from_iter(nodes().map(|node| &node.object));
+        let by_column = nodes().filter(|node| node.column.is_some());
+        let links = by_column.flat_map(|node| &self.object(&node.object).feeds);
+        let is_shared = |id: &ObjectId| {
+            let fed = self.fed_from([id.clone()]);
+            fed.iter().any(|id| !self.object(id).shares.is_empty())
+        };
+        let hidden = links.filter(|(id, link)| {
+            let far = self.object(id);
+            let is_unread_view = far.is_view() && link.selects_star.is_none();
+            !link.is_complete
+                && !reached.contains(id)
+                && (far.is_dynamic_table() || (is_unread_view && is_shared(id)))
+        });
+        let gap = |(id, _): (&ObjectId, _)| {
+            Gap {
+            scope: Scope::Object(id.clone()),
+            part: Part::ReadColumns,
+            reason: "its text could not be read, and the history lacks its queries; see for yourself whether it \
+                     filters or joins on the column"
+                .into(),
+        }
+        };
+        hidden.map(gap).collect()
+    }
+
     fn gaps_along(&self, trace: &Trace) -> Vec<Gap> {
-        let mut gaps = BTreeSet::from_iter(self.gaps_of(Scope::Account).cloned());
+        let general = self.gaps_of(Scope::Account);
+        let general = general.filter(|gap| gap.part != Part::Streams);
+        let mut gaps = BTreeSet::from_iter(general.cloned());
         for Node { object, column } in trace.reached.iter().map(|reached| &reached.node) {
             let own = self.gaps_of(Scope::Object(object.clone()));
             let matters = |gap: &&Gap| gap.part != Part::ReadColumns || column.is_some();

@@ -149,6 +149,9 @@ fn many_tables_take_at_most_one_and_a_half_statements_each() {
                 state.add_edge(Node::table(&table), route, &[("B", "b")]);
             }
         }
+        // The budget is spent long before this table.
+        let route = Node::typed("app://shop", "POST /one", "API");
+        state.add_edge(route, Node::table("raw.wide_s.t99"), &[]);
     }
     company.fivetran.state().add(wide);
     let file = take(&company, "wide");
@@ -161,6 +164,8 @@ fn many_tables_take_at_most_one_and_a_half_statements_each() {
         file["objects"]["RAW.WIDE_S.T198"]["feeds"]["MART.S.V198"]["is_complete"],
         true
     );
+    let writers = &file["objects"]["RAW.WIDE_S.T99"]["writers"];
+    assert!(writers.to_string().contains("POST /one"), "{writers}");
     assert!(
         file["notes"][0]
             .as_str()
@@ -171,4 +176,42 @@ fn many_tables_take_at_most_one_and_a_half_statements_each() {
         take(&company, "wide --max-queries 2000")["notes"],
         json!([])
     );
+}
+
+#[test]
+fn what_is_passed_on_has_no_name_from_fivetrans_messages() {
+    let company = company();
+    let message = "Login failed for kim, password=swordfish";
+    (company.fivetran.state()).add(sample::postgres().broken(message));
+    company.fivetran.set_fault(move |call| {
+        let refusal = simulator::fivetran::refusal(400, "InvalidInput", message);
+        (call.path.ends_with("columns")).then_some(Fault::Reply(refusal))
+    });
+    company.run("snapshot -o lineage.json").exits(1);
+    let markdown = |question| company.run(&format!("{question} --format markdown")).stdout;
+    for text in [
+        text(&company),
+        markdown("stale"),
+        markdown("check store public.orders.user_id"),
+    ] {
+        assert!(text.contains("Login failed for …"), "{text}");
+        assert!(!text.contains("kim") && !text.contains("swordfish"));
+    }
+    company.run("stale").prints(message);
+}
+
+#[test]
+fn a_connection_that_has_no_list_of_columns_is_no_gap() {
+    let company = company();
+    let sheet = Connection {
+        service: "google_sheets".into(),
+        ..Connection::postgres("sheet_id", "sheets.budget", "", "")
+    };
+    company.fivetran.state().add(sheet);
+    let missing = simulator::fivetran::refusal(404, "NotFound_SchemaConfig", "");
+    company.fivetran.set_fault(move |call| {
+        (call.path.contains("sheet_id/schemas")).then(|| Fault::Reply(missing.clone()))
+    });
+    take(&company, "");
+    assert!(text(&company).contains(r#""listing":"not_offered""#));
 }

@@ -1,3 +1,4 @@
+use simulator::Fault;
 use simulator::fivetran::{Column, LOADER};
 use simulator::sample::{ORDERS, POSTGRES_ID, POSTGRES_NAMESPACE, USERS};
 use simulator::snowflake::sql::SqlError;
@@ -204,4 +205,31 @@ fn a_source_column_is_followed_as_fivetran_loads_it() {
         .exits(0)
         .prints(&format!("└── {ORDERS}.USER_ID\n"));
     gate(&company, &source("status")).exits(1).prints(SALES);
+}
+
+#[test]
+fn a_shared_view_whose_text_is_hidden_may_filter_on_any_column() {
+    let company = company();
+    {
+        let mut state = company.snowflake.state();
+        state.create_view("mart.s.secure", &["sku"]);
+        state.add_native_edge(PRODUCTS, "mart.s.secure", &[("sku", "sku")]);
+        state.define_view("mart.s.secure", "select * from hidden ((");
+    }
+    gate(&company, &product("PRICE")).exits(0);
+    company.snowflake.state().share("mart.s.secure", "PARTNER");
+    let ran = gate(&company, &product("PRICE")).exits(1);
+    ran.prints("Incomplete").complains("filters or joins");
+}
+
+#[test]
+fn one_statement_that_fails_makes_no_false_use() {
+    let company = company();
+    company.snowflake.set_fault(|call| {
+        let is_hit = call.text().contains("GRANTS_TO_SHARES");
+        is_hit.then(|| Fault::status(500))
+    });
+    let ran = gate(&company, &format!("{ORDERS}.USER_ID --format json"));
+    let report = ran.exits(1).json();
+    assert_eq!([&report["used"], &report["complete"]], [false, false]);
 }

@@ -76,3 +76,23 @@ fn a_view_under_the_old_name_mends_a_frozen_table() {
     scenario.snowflake.state().create_view(ORDERS, &["ID"]);
     assert_eq!(frozen(&scenario), [""; 0]);
 }
+
+#[test]
+fn a_schema_that_has_left_the_config_is_searched_but_a_clone_of_one_is_not() {
+    let scenario = sample();
+    let store = sample::postgres().every(60);
+    (scenario.fivetran.state()).add(store.synced_ago(Duration::from_mins(9)));
+    let [left, clone] = ["RAW.STORE_OLD.ORDERS", "RAW.STORE_BACKUP.ORDERS"];
+    {
+        let mut snowflake = scenario.snowflake.state();
+        for table in [left, clone] {
+            snowflake.create_table(table, &["ID", "_FIVETRAN_SYNCED"]);
+            snowflake.record(Query::select(table, &["ID"]));
+        }
+        snowflake.record(Query::load(left).days_ago(9.0));
+    }
+    assert_eq!(frozen(&scenario), [format!("{left} not_listed")]);
+    scenario.run("snapshot --output all.json").exits(0);
+    let ran = scenario.run("stale --snapshot all.json").exits(1);
+    ran.prints(&format!("{left} is frozen"));
+}

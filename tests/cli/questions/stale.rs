@@ -253,7 +253,25 @@ fn names_and_fivetrans_words_stay_text() {
     };
     scenario.fivetran.state().add(renamed);
     let markdown = scenario.run("stale --format markdown").exits(1);
-    (markdown.prints("### `@team (amber_thistle)` is broken"))
-        .prints("  - `` `@all` <img src=x> [a](b) | \\u{1b}[2J ``\n");
+    (markdown.prints("### `@team (amber_thistle)` is broken")).prints("- Cause\n  - `…`\n");
     assert!(!scenario.run("stale").stdout.contains('\u{1b}'));
+}
+
+#[test]
+fn a_snapshot_of_some_connections_cannot_rule_out_an_input_that_it_never_saw() {
+    let scenario = sample();
+    let depot = sample::mysql().paused();
+    scenario.fivetran.state().add(depot);
+    let products = "RAW.DEPOT_INVENTORY.PRODUCTS";
+    {
+        let mut snowflake = scenario.snowflake.state();
+        snowflake.create_table("A.B.MART", &["ID"]);
+        for source in [ORDERS, products] {
+            snowflake.add_native_edge(source, "A.B.MART", &[]);
+        }
+    }
+    scenario.run("stale mart").exits(1);
+    scenario.run("snapshot store --output some.json").exits(0);
+    let ran = scenario.run("stale mart --snapshot some.json").exits(3);
+    ran.prints("not in the snapshot");
 }

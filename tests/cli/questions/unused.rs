@@ -1,9 +1,12 @@
 use std::collections::BTreeSet;
 
+use serde_json::json;
 use simulator::company::{EMPTY_TABLES, InUse};
 use simulator::fivetran::Table;
 use simulator::sample::{self, CUSTOMER_REVENUE, ORDERS};
 use simulator::snowflake::Query;
+use simulator::snowflake::sql::SqlError;
+use simulator::{Fault, Reply};
 
 use super::{company, lines, sample, statements};
 use crate::scenario::Scenario;
@@ -95,9 +98,15 @@ fn a_table_is_used_only_if_its_data_gets_to_somebody() {
 
 #[test]
 fn with_a_gap_nothing_is_unused() {
-    let upsets: [fn(&mut simulator::snowflake::State); 2] = [
+    let upsets: [fn(&mut simulator::snowflake::State); 3] = [
         |it| it.usage.queries.clear(),
         |it| it.usage.has_reader_views = false,
+        |it| {
+            it.sql.set_hook(|_, statement| {
+                let is_hit = statement.text.starts_with("SHOW STREAMS");
+                is_hit.then(|| Err(SqlError::new("000603", "XX000", "internal error")))
+            })
+        },
     ];
     for upset in upsets {
         let scenario = sample();
@@ -120,4 +129,31 @@ fn names_stay_text_in_csv_and_markdown() {
     csv.prints("store,'=1+1.t,\"RAW.ODD.\"\"A|`B\"\"\",unread,,\n");
     let markdown = scenario.run("unused store --format markdown").exits(0);
     markdown.prints("| `` RAW.ODD.\"A\\|`B\" `` | `unread` |");
+}
+
+#[test]
+fn apps_that_could_not_be_read_are_a_gap_unless_the_account_has_no_call_for_them() {
+    for (status, code, verdict) in [(500, 3, "unknown"), (404, 0, "dead_end")] {
+        let scenario = sample();
+        (scenario.snowflake)
+            .set_fault(move |call| call.is("POST", ":get").then(|| Fault::status(status)));
+        scenario
+            .run("unused")
+            .exits(code)
+            .prints("apps and dashboards");
+        assert_eq!(verdict_of_orders(&scenario), verdict);
+    }
+}
+
+#[test]
+fn an_empty_list_of_tables_is_a_gap() {
+    let scenario = sample();
+    scenario.snowflake.set_fault(|call| {
+        let empty = json!({"resultSetMetaData": {"rowType": []}, "data": []});
+        let is_hit = call.text().contains("LIVE_TYPE");
+        is_hit.then(|| Fault::Reply(Reply::json(200, &empty)))
+    });
+    for question in ["unused", "stale"] {
+        scenario.run(question).exits(3).prints("no table at all");
+    }
 }

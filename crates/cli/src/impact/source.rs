@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use fivetran_lineage_clients::error::ErrorKind;
+use fivetran_lineage_core::source::Family;
 use fivetran_lineage_core::{Dataset, TableName};
 use fivetran_lineage_graph::{Connection, Graph, Handling, LoadError, Loader, Node, SourceTable};
 use tracing::Level;
@@ -32,18 +33,20 @@ pub async fn ask_fivetran(loader: &mut Loader<'_>, start: &Node) -> Result<Origi
         }
     }
     let object = loader.graph.object(&start.object);
-    let Some(dataset) = object.dataset() else {
+    let Some(dataset) = object.dataset().filter(|_| !object.is_app()) else {
         return Ok(Origin::Other);
     };
     let targets = BTreeSet::from_iter(object.feeds.keys().cloned());
     let schemas = targets.iter().filter_map(|id| id.parse::<TableName>().ok());
-    let schemas = BTreeSet::from_iter(schemas.map(|table| table.schema.to_lowercase()));
+    let schemas = BTreeSet::from_iter(schemas.map(|table| table.schema));
     // A connection's schemas start with its name, which saves reading all the others.
-    let may_load = |connection: &Connection| {
-        let prefix = connection.name.split('.').next().unwrap_or_default();
-        (schemas.iter()).any(|schema| schema.starts_with(&prefix.to_lowercase()))
-    };
+    let may_load = |it: &Connection| schemas.iter().any(|schema| it.may_have_named(schema));
     loader.tables(may_load).await;
+    // Under source naming they do not, which only a database's connection can have.
+    let mut loaded = loader.graph.connections.iter().flat_map(|it| &it.tables);
+    if !loaded.any(|table| is_named(table, &dataset)) {
+        loader.tables(|it| Family::of(&it.service).is_some()).await;
+    }
     if start.column.is_some() {
         loader
             .source_columns(|_, table| is_named(table, &dataset))

@@ -63,6 +63,9 @@ pub fn write(page: &mut Page, graph: &Graph, found: &Stale) {
     let healthy = graph.connections.len() - found.connections.len();
     let all = counted(graph.connections.len(), "connection");
     let conclusion = match used.is_empty() && found.gaps.is_empty() {
+        true if graph.is_from_snapshot => {
+            " Nothing that is used was stale when the snapshot was taken."
+        }
         true => " Nothing that is used is stale.",
         false => "",
     };

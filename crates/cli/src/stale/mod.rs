@@ -43,6 +43,9 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     let mut loader = arguments.source.open(context).await?;
     loader.tables(|_| true).await;
     loader.usage().await?;
+    if arguments.format == Format::Markdown {
+        loader.graph.redact_alerts();
+    }
     let mut page = Page::new(arguments.format == Format::Markdown, arguments.all);
 
     if let Some(name) = &arguments.name {

@@ -93,6 +93,9 @@ pub fn write(page: &mut Page, graph: &Graph, found: &Freshness) {
             "is stale, through {} of its {all} landing tables",
             stale.clone().count()
         ),
+        Verdict::Fresh if graph.is_from_snapshot => {
+            "had only fresh landing tables when the snapshot was taken".into()
+        }
         Verdict::Fresh => "has only fresh landing tables".into(),
         Verdict::Unknown => "may be stale".into(),
     };

@@ -221,10 +221,8 @@ impl<'g> Place<'_, 'g> {
 
     /// Without Fivetran's list, a column is safe only if nothing uses its whole table.
     fn without_columns(&self) -> Test {
-        let causes = self.gaps().into_iter().map(|gap| gap.reason);
-        let doubt = causes.fold(NO_COLUMNS.to_owned(), |all, cause| {
-            format!("{all}: {cause}")
-        });
+        let cause = self.gaps().pop().map(|gap| gap.reason);
+        let doubt = cause.unwrap_or(NO_COLUMNS.into());
         self.on_table(String::new(), Some(doubt))
     }
 

@@ -7,11 +7,12 @@ use fivetran_lineage_core::TableName;
 use fivetran_lineage_core::identifier::literal;
 
 use super::history::{READS, WRITES};
-use super::live::{Live, Step, stored_table, table_in, time_in, unquoted};
+use super::live::{Failure, Live, Step, stored_table, table_in, time_in, unquoted};
 use crate::reader_views::SCHEMA;
-use crate::{Graph, ObjectId, Part};
+use crate::{Graph, ObjectId, Part, Scope};
 
 pub const TABLE_CELLS: [&str; 3] = ["TABLE_CATALOG", "TABLE_SCHEMA", "TABLE_NAME"];
+const NO_TABLES: &str = "ACCOUNT_USAGE lists no table at all; try again, since it takes up to three hours to show a new one";
 
 /// The shares that hold each database role, by its database and its name.
 type SharedRoles = BTreeMap<(String, String), BTreeSet<String>>;
@@ -36,6 +37,11 @@ impl Live<'_> {
         ];
         let [tables, dependencies, shares, reads, writes] =
             self.query_views(graph, statements).await;
+        // Every landing table would seem never to have been made.
+        let has_landing_tables = graph.connections.iter().any(|it| !it.tables.is_empty());
+        if has_landing_tables && tables.as_ref().is_some_and(|rows| rows.iter().len() == 0) {
+            graph.add_gap(Scope::Account, Part::Catalog, NO_TABLES);
+        }
         for row in tables.iter().flat_map(Rows::iter) {
             add_table(graph, row);
         }
@@ -45,11 +51,7 @@ impl Live<'_> {
                 graph.link(&source, &target);
             }
         }
-        // A stream that this misses still shows in the history when it is read.
-        let streams = format!("SHOW STREAMS IN ACCOUNT LIMIT {MAX_LISTING}");
-        for row in self.query(&streams).await.iter().flat_map(Rows::iter) {
-            add_stream(graph, row);
-        }
+        self.add_streams(graph).await;
         let mut roles = SharedRoles::new();
         for row in shares.iter().flat_map(Rows::iter) {
             add_share(graph, row, &mut roles);
@@ -58,6 +60,26 @@ impl Live<'_> {
         if let Some(reads) = reads {
             self.add_history(graph, &reads, writes.as_ref());
         }
+        self.add_former_schemas(graph);
+    }
+
+    /// The history leaves out most reads of a stream, so one that is not listed is a use that nobody sees.
+    async fn add_streams(&self, graph: &mut Graph) {
+        let statement = format!("SHOW STREAMS IN ACCOUNT LIMIT {MAX_LISTING}");
+        let cause = match self.query(&statement).await {
+            Ok(rows) => {
+                for row in rows.iter() {
+                    add_stream(graph, row);
+                }
+                if rows.iter().len() < MAX_LISTING {
+                    return;
+                }
+                format!("Snowflake lists only {MAX_LISTING} of the account's streams")
+            }
+            Err(Failure::Refused(error)) => format!("the streams could not be listed: {error}"),
+            Err(Failure::Unanswered(cause)) => cause,
+        };
+        graph.add_gap(Scope::Account, Part::Streams, cause);
     }
 
     async fn add_shared_roles(&self, graph: &mut Graph, roles: &SharedRoles) {

@@ -217,7 +217,7 @@ impl Selection {
             table.status = TableStatus::Loaded;
             table.dataset = Some(desired.edge.source.clone());
             table.target = Some(desired.edge.target.name.clone());
-            if desired.columns == Columns::Off {
+            if !matches!(desired.columns, Columns::FromFivetran { .. }) {
                 table.listing = Listing::NotOffered;
             }
             if let Ok(name) = desired.edge.target.name.parse::<TableName>() {
@@ -232,7 +232,7 @@ impl Selection {
     }
 }
 
-fn schema_id(database: &str, schema: &str) -> String {
+pub fn schema_id(database: &str, schema: &str) -> String {
     format!("{}.{}", quote(database), quote(schema))
 }
 

@@ -135,12 +135,13 @@ impl<'a> Live<'a> {
         let session = self.catalog.snowflake.session(&deadline);
         session.query(statement).await.map_err(|error| match error {
             // The answer may only be too large, and other statements may still succeed.
-            QueryError::Request(error)
-                if error.kind == ErrorKind::Transient && statement.contains("ACCESS_HISTORY") =>
-            {
-                Failure::Unanswered(format!(
-                    "the history could not be read; try again, or give fewer --days ({error})"
-                ))
+            QueryError::Request(error) if error.kind == ErrorKind::Transient => {
+                Failure::Unanswered(match statement.contains("ACCESS_HISTORY") {
+                    true => format!(
+                        "the history could not be read; try again, or give fewer --days ({error})"
+                    ),
+                    false => error.to_string(),
+                })
             }
             error => self.classify(error),
         })

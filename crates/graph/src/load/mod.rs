@@ -6,6 +6,7 @@ mod account;
 mod catalog;
 mod external;
 mod fivetran;
+mod former_schemas;
 mod history;
 mod lineage;
 mod live;
@@ -73,7 +74,7 @@ pub struct Loader<'a> {
 
 enum Origin<'a> {
     Live(Box<Live<'a>>),
-    Snapshot(Snapshot),
+    Snapshot(Box<Snapshot>),
 }
 
 impl<'a> Loader<'a> {
@@ -90,7 +91,7 @@ impl<'a> Loader<'a> {
         let (snapshot, graph) = Snapshot::open(path, options)?;
         Ok(Self {
             graph,
-            origin: Origin::Snapshot(snapshot),
+            origin: Origin::Snapshot(Box::new(snapshot)),
         })
     }
 
@@ -147,10 +148,11 @@ impl<'a> Loader<'a> {
     }
 
     /// Links these objects to the apps and dashboards that they feed directly. It takes a call for each and no
-    /// statement. An account that lacks the call gets a note, since an app's queries are in the history anyway.
+    /// statement.
     pub async fn external_dependents(&mut self, objects: &[ObjectId]) {
         if let Origin::Live(live) = &mut self.origin {
-            live.external_dependents(&mut self.graph, objects).await;
+            live.link_external(&mut self.graph, objects, Direction::Downstream)
+                .await;
         }
     }
 
@@ -198,7 +200,7 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    /// Loads all that there is to know of these connections, and drops the objects that they do not lead to.
+    /// Loads all that there is to know of these connections, and leaves only what is fit to be passed on.
     pub async fn everything(&mut self, wanted: impl Fn(&Connection) -> bool) -> Result {
         self.connections().await?;
         // `check` must know which of the other connections read the same database.
@@ -211,6 +213,7 @@ impl<'a> Loader<'a> {
         let tables = survey::landing_tables(&self.graph, &wanted);
         self.uses_of_all_columns(&tables).await?;
         survey::keep_what_is_fed(&mut self.graph, &wanted);
+        self.graph.redact_alerts();
         Ok(())
     }
 

@@ -10,6 +10,7 @@ use fivetran_lineage_core::fivetran::ColumnList;
 use fivetran_lineage_core::{Casing, SourceKey};
 
 use super::live::Live;
+use crate::redact::redacted;
 use crate::{Connection, Graph, Handling, Listing, Part, Scope, SourceColumn, SourceTable};
 
 /// The minute's share of the quota is waited for, and the hour's is not.
@@ -49,6 +50,7 @@ impl Live<'_> {
         let answers = self.each("connections", &requests, read).await;
         for ((place, _), lists) in requests.iter().zip(answers) {
             let id = graph.connections[*place].id.clone();
+            let service = graph.connections[*place].service.clone();
             for (table, list) in lists {
                 let table = &mut graph.connections[*place].tables[table];
                 match list {
@@ -56,7 +58,7 @@ impl Live<'_> {
                     Err(error) => {
                         table.listing = Listing::Failed;
                         let scope = Scope::SourceTable(id.clone(), table.key.clone());
-                        graph.add_gap(scope, Part::SourceColumns, describe(&error));
+                        graph.add_gap(scope, Part::SourceColumns, describe(&error, &service));
                     }
                 }
             }
@@ -114,12 +116,19 @@ impl Live<'_> {
     }
 }
 
-fn describe(error: &Error) -> String {
-    let remedy = match error.kind {
-        ErrorKind::RetryAfter(_) => "; try again in an hour, or name fewer connections",
-        _ => "",
+/// A gap ends up in snapshots and pull requests, and after its status Fivetran may quote the source's own error.
+fn describe(error: &Error, service: &str) -> String {
+    let text = error.to_string();
+    let cause = match (error.kind, text.split_once(": ")) {
+        (ErrorKind::RetryAfter(_), _) => {
+            format!("{text}; try again in an hour, or name fewer connections")
+        }
+        (ErrorKind::Transient, Some((status, message))) if status.contains("Fivetran answered") => {
+            format!("{status}: {}", redacted(message, service))
+        }
+        _ => text,
     };
-    format!("its columns could not be read: {error}{remedy}")
+    format!("its columns could not be read: {cause}")
 }
 
 struct Collector<'a> {

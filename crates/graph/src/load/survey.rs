@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use super::lineage::Question;
 use super::live::Live;
+use super::walk::mark_writers;
 use crate::get_lineage::MAX_DISTANCE;
 use crate::{Connection, Direction, Graph, Node, ObjectId, Scope, Via};
 
@@ -46,7 +47,13 @@ impl Live<'_> {
         self.ask_columns(graph, tables, confirming, <[Via]>::is_empty)
             .await;
         let room = confirming.saturating_sub(self.queries).min(unwritten.len());
-        self.find_writers(graph, &unwritten[..room]).await;
+        let (within, beyond) = unwritten.split_at(room);
+        self.find_writers(graph, within).await;
+        let mut beyond = beyond.to_vec();
+        beyond.retain(|table| !graph.object(table).is_missing);
+        self.link_external(graph, &beyond, Direction::Upstream)
+            .await;
+        mark_writers(graph, &beyond);
     }
 
     /// Asks about the columns whose next steps are in doubt, table by table while the budget lasts. Returns the number

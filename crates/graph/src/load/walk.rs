@@ -170,36 +170,41 @@ impl Live<'_> {
         let is_table =
             |id: &&ObjectId| !graph.object(id).is_external() && !graph.object(id).is_missing;
         let new = |id: &&ObjectId| self.steps_taken.insert(Step::Writers((*id).clone()));
-        let tables = Vec::from_iter(tables.iter().filter(is_table).filter(new));
+        let tables = Vec::from_iter(tables.iter().filter(is_table).filter(new).cloned());
         let questions = tables.iter().map(|table| Question {
             node: Node::whole(table),
             direction: Direction::Upstream,
             max_distance: 1,
         });
         self.ask(graph, questions.collect()).await;
-        let loaded = graph.connections.iter().flat_map(|it| &it.tables);
-        let sources =
-            BTreeSet::from_iter(loaded.filter_map(|it| Some(it.dataset.as_ref()?.name.clone())));
-        for table in tables {
-            let is_route = |id: &&ObjectId| {
-                let object = graph.object(id);
-                let is_source = object
-                    .name
-                    .as_ref()
-                    .is_some_and(|name| sources.contains(name));
-                let is_typed =
-                    object.is_external() && matches!(object.kind.as_deref(), Some("API" | "PAGE"));
-                object.is_app() || (is_typed && !is_source)
-            };
-            let writers = graph
-                .object(table)
-                .fed_by
-                .iter()
-                .filter(is_route)
-                .cloned()
-                .collect();
-            graph.object_mut(table).writers = writers;
-        }
+        mark_writers(graph, &tables);
+    }
+}
+
+/// Picks the apps' routes from what is known to feed each table.
+pub fn mark_writers(graph: &mut Graph, tables: &[ObjectId]) {
+    let loaded = graph.connections.iter().flat_map(|it| &it.tables);
+    let sources =
+        BTreeSet::from_iter(loaded.filter_map(|it| Some(it.dataset.as_ref()?.name.clone())));
+    for table in tables {
+        let is_route = |id: &&ObjectId| {
+            let object = graph.object(id);
+            let is_source = object
+                .name
+                .as_ref()
+                .is_some_and(|name| sources.contains(name));
+            let is_typed =
+                object.is_external() && matches!(object.kind.as_deref(), Some("API" | "PAGE"));
+            object.is_app() || (is_typed && !is_source)
+        };
+        let writers = graph
+            .object(table)
+            .fed_by
+            .iter()
+            .filter(is_route)
+            .cloned()
+            .collect();
+        graph.object_mut(table).writers = writers;
     }
 }
 

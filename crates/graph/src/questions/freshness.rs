@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::frozen::{self, is_fivetrans, is_root};
 use super::health::State;
-use super::{general_gaps, hides_a_table, with_all_upstream};
-use crate::{Graph, Node, ObjectId, Part, Scope};
+use super::{hides_a_table, with_all_upstream};
+use crate::{Gap, Graph, Node, ObjectId, Scope};
 
 #[derive(Serialize)]
 pub struct Freshness<'g> {
@@ -69,11 +69,14 @@ pub fn freshness<'g>(graph: &'g Graph, object: &ObjectId) -> Freshness<'g> {
         object.is_masked || (object.created_at.is_some() && is_root(graph, object))
     }));
 
-    // Another connection's unread tables matter only if a table is left that it might load.
-    let general =
-        general_gaps(graph).filter(|gap| gap.part != Part::SourceTables || !others.is_empty());
-    let along = (behind.iter()).flat_map(|id| graph.gaps_of(Scope::Object((*id).into())));
-    let mut gaps = graph.describe_gaps(general.chain(along.filter(hides_a_table)));
+    // A snapshot has only what lies downstream of the tables that it could read, so it may lack an input.
+    let matters = |gap: &&Gap| match &gap.scope {
+        Scope::Account => true,
+        Scope::Object(id) => behind.contains(id.as_str()) || graph.is_from_snapshot,
+        // Another connection's unread tables matter only if a table is left that it might load.
+        _ => !others.is_empty() || graph.is_from_snapshot,
+    };
+    let mut gaps = graph.describe_gaps(graph.gaps.iter().filter(hides_a_table).filter(matters));
     let name = |id: &str| graph.name(&Node::whole(id));
     for &id in &others {
         if graph.object(id).is_masked {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fivetran_lineage_core::identifier;
 use jiff::SignedDuration;
 use serde::Serialize;
 
@@ -124,14 +125,8 @@ fn half_read(graph: &Graph) -> Vec<&Connection> {
     connections.collect()
 }
 
-/// A connection is called after its schema, after the prefix of its schemas, or `schema.table`.
-fn may_load(connection: &Connection, schema: &str) -> bool {
-    let prefix = connection.name.split('.').next().unwrap_or_default();
-    let (folded, prefix) = (
-        schema.replace('"', "").to_uppercase(),
-        prefix.to_uppercase(),
-    );
-    connection.target_schemas.contains(schema)
-        || folded.ends_with(&format!(".{prefix}"))
-        || folded.contains(&format!(".{prefix}_"))
+fn may_load(connection: &Connection, schema_id: &str) -> bool {
+    let parts = identifier::split(schema_id).unwrap_or_default();
+    connection.target_schemas.contains(schema_id)
+        || parts.last().is_some_and(|it| connection.may_have_named(it))
 }

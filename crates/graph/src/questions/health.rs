@@ -37,7 +37,7 @@ pub struct Health {
     pub state: State,
     /// Fivetran's own words, where it has any. A healthy connection has none.
     pub causes: Vec<String>,
-    /// Fivetran's longer texts can quote the source's errors, with hosts and users, so no snapshot holds them.
+    /// Fivetran's longer texts, which no snapshot holds.
     #[serde(skip)]
     pub details: Vec<String>,
     /// The end of the last successful sync, since when an unhealthy connection's tables are stale.

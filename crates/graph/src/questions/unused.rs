@@ -157,5 +157,4 @@ fn is_an_end(graph: &Graph, object: &Object) -> bool {
         || object.is_stream()
         || object.is_masked
         || !object.shares.is_empty()
-        || !object.writers.is_empty()
 }

@@ -50,12 +50,19 @@ impl KeyHistory {
         self.other_constraints.insert(constraint.to_lowercase());
     }
 
-    pub fn drop_constraint(&mut self, dialect: Dialect, constraint: &str, mark: Mark) {
+    pub fn drop_constraint(&mut self, dialect: Dialect, table: &str, constraint: &str, mark: Mark) {
         let name = constraint.to_lowercase();
         let is_key = match dialect {
             _ if self.other_constraints.contains(&name) => Some(false),
             Dialect::MySql => Some(name == "primary"),
             _ if self.constraint.is_some() => Some(self.constraint.as_ref() == Some(&name)),
+            // PostgreSQL calls a unique constraint `TABLE_COLUMN_key`. With no column in it, a person chose the name.
+            _ if name
+                .strip_suffix("_key")
+                .is_some_and(|stem| stem.eq_ignore_ascii_case(table) || !stem.contains('_')) =>
+            {
+                names_a_key(constraint).filter(|is_key| *is_key)
+            }
             _ => names_a_key(constraint),
         };
         match is_key {

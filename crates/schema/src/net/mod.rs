@@ -319,7 +319,10 @@ impl NetEffect {
             Edit::SetKey { key, constraint } => table.key.set(key, constraint, mark),
             Edit::AddConstraint(constraint) => table.key.add_other(&constraint),
             Edit::DropConstraint(constraint) => {
-                table.key.drop_constraint(dialect, &constraint, mark)
+                let table_name = name.table.as_deref().unwrap_or_default();
+                table
+                    .key
+                    .drop_constraint(dialect, table_name, &constraint, mark)
             }
         }
     }

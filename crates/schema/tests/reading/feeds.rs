@@ -16,6 +16,9 @@ fn keys() {
             ),
             ("ALTER TABLE t DROP CONSTRAINT api_key_pkey1", "key t ()"),
             ("ALTER TABLE t DROP CONSTRAINT \"PK_3df\"", "key t ()"),
+            ("ALTER TABLE t DROP CONSTRAINT x_key", "key t unknown"),
+            ("ALTER TABLE t DROP CONSTRAINT primary_key", "key t ()"),
+            ("ALTER TABLE a_b DROP CONSTRAINT a_b_key", "key a_b unknown"),
             (
                 "ALTER TABLE t DROP CONSTRAINT constraint_3df",
                 "key t unknown",
