@@ -74,7 +74,9 @@ impl Worker {
             if !blocked.contains(&connection) && !deadline.is_near() {
                 let disposition = self.run(message, delivery, deadline).await;
                 let is_done = !matches!(disposition, Disposition::GiveBack(_));
-                match deadline.bound(self.dispose(disposition, delivery)).await {
+                // A run that stalled has used up its own deadline, and its message must still come back soon.
+                let disposed = self.dispose(disposition, delivery);
+                match deadline.extended().bound(disposed).await {
                     Ok(()) if is_done => continue,
                     Ok(()) => {}
                     Err(error) => tracing::error!(connection, %error, "the message will come back"),

@@ -66,6 +66,36 @@ fn a_continuation_goes_on_where_its_parent_stopped() {
     );
 }
 
+/// Applies `fault` to each write of edges' records.
+fn on_records(s: &Scenario, fault: Fault) {
+    s.aws.set_fault(move |call| {
+        let is_write = simulator::aws::action(call)? == "TransactWriteItems";
+        (is_write && call.json().to_string().contains("edges#")).then(|| fault.clone())
+    });
+}
+
+#[test]
+fn a_run_stops_in_time_for_a_write_that_takes_longer_than_the_margin() {
+    let s = hurried(|timeout| {
+        let s = slow(timeout);
+        on_records(&s, Fault::Delay(timeout * 2 / 9));
+        s.work()?.is_done.then_some(s)
+    });
+    assert_has(&s.last_run(), json!({"outcome": "unfinished"}));
+    assert_eq!(sent(&s), s.tables().len() as u64);
+}
+
+#[test]
+fn a_message_whose_run_stalls_until_the_deadline_comes_back_soon() {
+    let delay = hurried(|timeout| {
+        let s = slow(timeout);
+        on_records(&s, Fault::StallBefore);
+        s.fail();
+        s.aws.state().queue(QUEUE).messages()[0].changed_visibility
+    });
+    assert_eq!(delay, Duration::from_secs(30));
+}
+
 #[test]
 fn a_chain_ends_after_12_continuations() {
     side_by_side([(11, 1), (12, 0)], |(hops, continuations)| {

@@ -9,7 +9,7 @@ use super::run::Run;
 use super::session::LedgerSession;
 use super::tasks::{Task, TaskResult};
 
-/// This keeps a line well under CloudWatch's limit.
+/// A line must stay well under CloudWatch's limit.
 const EDGES_PER_LOG_LINE: usize = 100;
 
 pub struct Recorder<'a, 'l> {
@@ -34,7 +34,7 @@ impl Recorder<'_, '_> {
             record.begin_removal();
             intended.push(record);
         }
-        self.ledger.write(intended, &[]).await?;
+        self.run.timed(self.ledger.write(intended, &[])).await?;
 
         // This is asked after the marking, or two connections that drop one edge together could each leave it to the other.
         let edges = || stale().map(|record| &record.edge);
@@ -95,6 +95,6 @@ impl Recorder<'_, '_> {
             let json = json!({"connection": self.report.owner, "edges": edges});
             tracing::info!(%json, "removed");
         }
-        self.ledger.write(stored, &forgotten).await
+        self.run.timed(self.ledger.write(stored, &forgotten)).await
     }
 }

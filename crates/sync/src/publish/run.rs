@@ -1,12 +1,14 @@
 //! What the requests of one run share: their session, and the reason to stop.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
 
 use fivetran_lineage_clients::error::{Error, ErrorKind, Result};
 use fivetran_lineage_clients::snowflake::Session;
 use fivetran_lineage_core::event::Events;
 use fivetran_lineage_core::{DesiredLineage, Edge, Reason, Skip};
 use jiff::Timestamp;
+use tokio::time::Instant;
 
 use super::{Job, Outcome, Resume};
 use crate::ledger::HeldEdges;
@@ -18,6 +20,8 @@ pub struct Run<'a> {
     pub now: Timestamp,
     /// Other records hold these edges, which this run gives up.
     pub shared: RefCell<HeldEdges>,
+    /// The run stops this long before the deadline's margin, to record its last results.
+    time_to_record: Cell<Duration>,
     /// The deadline or a vendor's limit came while there was work left.
     interruption: RefCell<Option<Error>>,
     /// These edges failed alone, and the others went on.
@@ -37,6 +41,7 @@ impl<'a> Run<'a> {
             job,
             now,
             shared: RefCell::default(),
+            time_to_record: Cell::default(),
             interruption: RefCell::default(),
             failures: RefCell::default(),
         }
@@ -45,12 +50,22 @@ impl<'a> Run<'a> {
     /// Callers ask this only when there is work left.
     pub fn must_stop(&self) -> bool {
         let mut interruption = self.interruption.borrow_mut();
-        if self.job.deadline.is_near() {
+        if self.job.deadline.time_to_begin() <= self.time_to_record.get() {
             interruption.get_or_insert_with(|| {
                 ErrorKind::OutOfTime.error("the deadline came before Snowflake was called")
             });
         }
         interruption.is_some() || self.session.throttle().halted().is_some()
+    }
+
+    /// Times a write to the ledger. Up to two waves are unrecorded when a run stops, so it keeps time for two such writes,
+    /// but never more than half of what is left, or it would make no progress.
+    pub async fn timed<T>(&self, write: impl Future<Output = T>) -> T {
+        let began = Instant::now();
+        let written = write.await;
+        let needed = (began.elapsed() * 2).min(self.job.deadline.time_to_begin() / 2);
+        self.time_to_record.update(|kept| kept.max(needed));
+        written
     }
 
     pub fn has_failed(&self) -> bool {
