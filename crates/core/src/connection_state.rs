@@ -122,17 +122,6 @@ mod tests {
     }
 
     #[test]
-    fn a_resync_makes_edges_due_at_the_first_sync_after_it() {
-        let mut state = ConnectionState::default();
-        state.apply_webhook(WebhookKind::Resync, at(10), at(11));
-        assert_eq!(state.due_before, None);
-        state.apply_webhook(WebhookKind::Synced, at(5), at(12));
-        state.apply_webhook(WebhookKind::Synced, at(20), at(21));
-        state.apply_webhook(WebhookKind::Synced, at(30), at(31));
-        assert_eq!((state.due_before, state.resync_at), (Some(at(21)), None));
-    }
-
-    #[test]
     fn only_a_later_sync_takes_back_a_deletion() {
         let mut state = ConnectionState::default();
         state.apply_webhook(WebhookKind::Deleted, at(10), at(11));

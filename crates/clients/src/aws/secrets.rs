@@ -68,9 +68,7 @@ impl Secret {
             Err(error) => Err(sdk_error(&format!("read the secret {}", self.id), error)),
         }
     }
-}
 
-impl Secret {
     pub async fn store(&self, fields: &Fields) -> Result<()> {
         let text = serde_json::Value::Object(fields.0.clone()).to_string();
         let stored = self
@@ -108,9 +106,7 @@ impl Fields {
             .map(str::trim)
             .find(|value| !value.is_empty())
     }
-}
 
-impl Fields {
     /// Replaces the field in whichever letter case it has, and with `None` removes it.
     pub fn assign(&mut self, name: &str, value: Option<&str>) {
         if self.get(name) != value {

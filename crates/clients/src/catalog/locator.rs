@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use fivetran_lineage_core::fivetran::{Connection, Destination};
 use fivetran_lineage_core::{Mapping, Placement};
-use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::Catalog;
@@ -14,9 +13,6 @@ use crate::error::{ErrorKind, Result};
 use crate::snowflake::sql::QueryError;
 
 const REFUSAL_REMEMBERED_FOR: Duration = Duration::from_secs(60 * 60);
-
-/// The lock lets runs that go side by side ask once.
-pub type KnownLocator = Mutex<Locator>;
 
 #[derive(Default)]
 pub enum Locator {
@@ -74,9 +70,9 @@ impl Catalog {
         purpose: Purpose,
         deadline: &Deadline,
     ) -> Result<Placement> {
-        let has_locator = destination.and_then(Destination::locator).is_some();
-        let mapping = self.mapping(has_locator, purpose, deadline).await?;
-        if let Some(locator) = destination.and_then(Destination::locator)
+        let locator = destination.and_then(Destination::locator);
+        let mapping = self.mapping(locator.is_some(), purpose, deadline).await?;
+        if let Some(locator) = locator
             && mapping.rules.locators().next().is_none()
         {
             self.refuse_rival_locators(locator, deadline).await?;

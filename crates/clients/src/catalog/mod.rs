@@ -4,8 +4,9 @@ mod locator;
 
 use fivetran_lineage_core::fivetran::Destination;
 use fivetran_lineage_core::{Completeness, DesiredLineage, Placement, Reason, Schemas};
-use locator::KnownLocator;
+use locator::Locator;
 pub use locator::Purpose;
+use tokio::sync::Mutex;
 
 use crate::aws::Aws;
 use crate::config::Settings;
@@ -20,7 +21,8 @@ pub struct Catalog {
     pub settings: Settings,
     pub fivetran: Fivetran,
     pub snowflake: Snowflake,
-    locator: KnownLocator,
+    /// The lock lets runs that go side by side ask once.
+    locator: Mutex<Locator>,
 }
 
 /// What one read of Fivetran gave.
@@ -39,7 +41,7 @@ impl Catalog {
             fivetran: connect::fivetran(&settings, &http, &credentials)?,
             snowflake: connect::snowflake(&settings, &http, &credentials, aws).await?,
             settings,
-            locator: KnownLocator::default(),
+            locator: Mutex::default(),
         })
     }
 
@@ -76,12 +78,8 @@ impl Catalog {
         };
         defer_if_quota_is_low()?;
         let Lookup::Found(mut connection) = fivetran.connection(id, deadline).await? else {
-            return Ok(DesiredLineage::nothing(
-                "",
-                Completeness::Gone,
-                Reason::ConnectionNotFound.of(id),
-            )
-            .into());
+            let skip = Reason::ConnectionNotFound.of(id);
+            return Ok(DesiredLineage::nothing("", Completeness::Gone, skip).into());
         };
         defer_if_quota_is_low()?;
 
@@ -89,11 +87,8 @@ impl Catalog {
         let name = connection.name.as_str();
         let group = connection.group_id.as_str();
         let unreadable = |cause| {
-            DesiredLineage::nothing(
-                name,
-                Completeness::Partial,
-                Reason::Unreadable.of(id).because(cause),
-            )
+            let skip = Reason::Unreadable.of(id).because(cause);
+            DesiredLineage::nothing(name, Completeness::Partial, skip)
         };
         let passed_over = |skip| DesiredLineage::nothing(name, Completeness::Complete, skip);
         if [name, &connection.service, group].contains(&"") {

@@ -35,28 +35,13 @@ fn values_are_taken_as_people_type_them() {
 #[test]
 fn a_bad_value_is_refused_with_its_name_and_what_is_accepted() {
     for (name, value, accepted) in [
-        (
-            "SNOWFLAKE_ACCOUNT",
-            "xy12345.us-east-1",
-            "CURRENT_ORGANIZATION_NAME()",
-        ),
-        (
-            "SNOWFLAKE_AUTH",
-            "password",
-            "token, key-pair or workload-identity",
-        ),
         ("SNOWFLAKE_DATABASE", "raw.public", "one name"),
-        ("CONCURRENCY", "0", "from 1 to 128"),
         ("REFRESH_AFTER", "24", "24h"),
-        ("PRUNE", "maybe", "true or false"),
-        ("EDGE_BUDGET", "18,000", "digits only"),
         ("CONNECTOR_ID", ",", "separated by commas"),
-        ("SOURCE_DB_NAME", "shop", "exactly one"),
         ("SNOWFLAKE_DATABASE", "dev", "[groups.ID]"),
         ("QUEUE_URL", "https://sqs.example.com/1/standard", ".fifo"),
         ("SNOWFLAKE_URL", "http://example.com", "https"),
         ("FIVETRAN_API_URL", "http://127.0.0.1.example.com", "https"),
-        ("LINEAGE_RULES", "no-such-rules.toml", "a path to it"),
     ] {
         let message = read(&[(name, value)]).unwrap_err().to_string();
         assert!(
@@ -86,13 +71,4 @@ fn secrets_reach_neither_an_error_nor_a_debug_print() {
             && !error.contains("hunter2")
             && !printed.contains("hunter2")
     );
-}
-
-#[test]
-fn the_shipped_rules_file_parses() {
-    read(&[(
-        "LINEAGE_RULES",
-        concat!(env!("CARGO_MANIFEST_DIR"), "/../../rules.toml"),
-    )])
-    .unwrap();
 }

@@ -205,23 +205,21 @@ impl Fivetran {
 
     pub async fn columns_of_table(
         &self,
-        connection: &str,
+        id: &str,
         schema: &str,
         table: &str,
         deadline: &Deadline,
     ) -> Result<ColumnList> {
-        let request = self.call(
-            Method::GET,
-            &[
-                "connections",
-                connection,
-                "schemas",
-                schema,
-                "tables",
-                table,
-                "columns",
-            ],
-        )?;
+        let path = [
+            "connections",
+            id,
+            "schemas",
+            schema,
+            "tables",
+            table,
+            "columns",
+        ];
+        let request = self.call(Method::GET, &path)?;
         let response = self.send_to_source(request, deadline).await?;
         Self::data::<OneTable>(&response)?
             .parse()
@@ -257,21 +255,11 @@ impl Fivetran {
             items: Vec<&'a RawValue>,
             next_cursor: Option<String>,
         }
-        let (mut items, mut cursors, mut cursor) = (Vec::new(), BTreeSet::new(), None::<String>);
+        let (mut items, mut cursors) = (Vec::new(), BTreeSet::new());
+        let request = self.call(Method::GET, &[what])?.accept(accept);
+        let mut request = request.query(&[("limit", PAGE)]);
         loop {
-            let query: Vec<_> = [("limit", PAGE)]
-                .into_iter()
-                .chain(cursor.as_deref().map(|cursor| ("cursor", cursor)))
-                .collect();
-            let response = self
-                .send(
-                    &self
-                        .call(Method::GET, &[what])?
-                        .accept(accept)
-                        .query(&query),
-                    deadline,
-                )
-                .await?;
+            let response = self.send(&request, deadline).await?;
             let page: Page = Self::data_or(&response, remedy)?;
             items.extend(
                 page.items
@@ -286,7 +274,7 @@ impl Fivetran {
                     ErrorKind::Transient.error(format!("Fivetran's list of {what} never ends"))
                 );
             }
-            cursor = Some(next);
+            request = request.query(&[("limit", PAGE), ("cursor", &next)]);
         }
     }
 
@@ -336,19 +324,13 @@ impl Fivetran {
         response
     }
 
-    /// An error that every later request would meet too halts the throttle.
     pub async fn send(&self, request: &Request, deadline: &Deadline) -> Result<Response> {
-        let result = self.send_signed_in(request, deadline).await;
-        match &result {
-            Ok(response) if response.status == StatusCode::UNAUTHORIZED => {
-                self.throttle().halt(&response.unexpected(REMEDY))
-            }
-            Err(error) if error.ends_run() && error.kind != ErrorKind::OutOfTime => {
-                self.throttle().halt(error)
-            }
-            _ => {}
+        let sent = self.send_signed_in(request, deadline).await;
+        let response = sent.inspect_err(|error| self.throttle().halt_if_lasting(error))?;
+        if response.status == StatusCode::UNAUTHORIZED {
+            self.throttle().halt(&response.unexpected(REMEDY));
         }
-        result
+        Ok(response)
     }
 
     /// A 401 is answered once with credentials that are fetched again, in case they were rotated.

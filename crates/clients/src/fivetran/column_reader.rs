@@ -19,7 +19,7 @@ const MAX_BATCH_REFUSALS: usize = 2;
 
 /// Takes the answers. A table is named by its place in the list that was given.
 pub trait ColumnSink {
-    /// This is asked just before the table's request, so earlier answers can make it needless.
+    /// The reader asks just before the table's request, so earlier answers can make that needless.
     fn wants(&self, _table: usize) -> bool {
         true
     }

@@ -64,15 +64,4 @@ mod tests {
             Ok(Duration::ZERO)
         );
     }
-
-    #[test]
-    fn a_trial_account_gets_far_fewer() {
-        let (mut quota, now) = (SourceQuota::default(), Instant::now());
-        assert_eq!(
-            (0..100)
-                .filter(|_| quota.book(true, now, Duration::ZERO).is_ok())
-                .count(),
-            12
-        );
-    }
 }

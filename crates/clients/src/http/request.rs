@@ -99,7 +99,7 @@ impl Request {
         }
     }
 
-    /// Spaces go as `%20`: not every server reads `+` as one.
+    /// Replaces the query. Spaces go as `%20`: not every server reads `+` as one.
     pub fn query(mut self, pairs: &[(&str, &str)]) -> Self {
         let pairs: Vec<String> = pairs
             .iter()

@@ -75,6 +75,13 @@ impl Throttle {
         self.changed.notify_one();
     }
 
+    /// Halts at an error that every later request would meet too. A deadline is only its own run's.
+    pub fn halt_if_lasting(&self, error: &Error) {
+        if error.ends_run() && error.kind != ErrorKind::OutOfTime {
+            self.halt(error);
+        }
+    }
+
     pub fn halted(&self) -> Option<Error> {
         self.state.borrow().halted.clone()
     }

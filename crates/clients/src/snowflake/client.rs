@@ -4,13 +4,13 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use fivetran_lineage_core::Account;
+use tokio::sync::Semaphore;
 use url::Url;
 
-use super::SignIn;
-use super::delete::RemovalLimit;
 use super::lineage::RejectionLimit;
+use super::{REMOVAL_CONCURRENCY, SignIn};
 use crate::deadline::Deadline;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::http::{Http, Method, Request, Response, StatusCode, Throttle};
 
 pub struct Snowflake {
@@ -27,7 +27,7 @@ pub struct Snowflake {
 /// The limits that requests share, and what they have learned of the account.
 pub struct Traffic {
     pub throttle: Throttle,
-    pub removals: RemovalLimit,
+    pub removals: Semaphore,
     pub rejections: RejectionLimit,
     /// Snowflake refused a read-back in these words, so no other is tried.
     pub(super) read_back_refusal: OnceCell<String>,
@@ -66,7 +66,7 @@ impl Snowflake {
     fn new_traffic(&self) -> Rc<Traffic> {
         Rc::new(Traffic {
             throttle: Throttle::new(self.concurrency),
-            removals: RemovalLimit::default(),
+            removals: Semaphore::new(REMOVAL_CONCURRENCY),
             rejections: RejectionLimit::default(),
             read_back_refusal: OnceCell::new(),
             bad_read_backs_in_a_row: Cell::new(0),
@@ -101,15 +101,9 @@ impl Session<'_> {
         self.send_by(request, self.deadline).await
     }
 
-    /// An error that every later request would meet too halts the throttle.
     pub(super) async fn send_by(&self, request: &Request, deadline: &Deadline) -> Result<Response> {
-        self.send_signed_in(request, deadline)
-            .await
-            .inspect_err(|error| {
-                if error.ends_run() && error.kind != ErrorKind::OutOfTime {
-                    self.throttle().halt(error);
-                }
-            })
+        let sent = self.send_signed_in(request, deadline).await;
+        sent.inspect_err(|error| self.throttle().halt_if_lasting(error))
     }
 
     /// A 401 is answered once with a fresh token.

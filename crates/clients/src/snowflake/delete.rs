@@ -1,7 +1,6 @@
 //! Removes one external edge.
 
 use fivetran_lineage_core::{Dataset, Edge};
-use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::lineage::{PATH, UNRESOLVED};
 use super::{Presence, Session};
@@ -21,21 +20,6 @@ pub enum Removed {
     Unresolved,
     /// The edge may still be there, for the cause given.
     Refused(String),
-}
-
-/// Bounds the removals in flight.
-pub struct RemovalLimit(Semaphore);
-
-impl Default for RemovalLimit {
-    fn default() -> Self {
-        Self(Semaphore::new(REMOVAL_CONCURRENCY))
-    }
-}
-
-impl RemovalLimit {
-    pub async fn slot(&self) -> Option<SemaphorePermit<'_>> {
-        self.0.acquire().await.ok()
-    }
 }
 
 impl Session<'_> {

@@ -13,7 +13,7 @@ use crate::http::{Method, Request, Response};
 
 /// `SHOW` cuts its listing off here.
 pub const MAX_LISTING: usize = 10_000;
-/// This limit is for the unpacked bytes.
+/// The limit is for the unpacked bytes.
 const MAX_PARTITION_BYTES: usize = 64 << 20;
 const MAX_ROWS: usize = 1_000_000;
 const FIRST_POLL: Duration = Duration::from_millis(25);

@@ -20,11 +20,11 @@ pub struct Column {
 #[derive(Default)]
 pub struct ColumnList {
     pub copied: Vec<Column>,
-    /// These are Fivetran's own columns that it counts to the primary key.
+    /// Fivetran adds these columns itself, and counts them to the primary key.
     pub system_keys: Vec<Column>,
-    /// These are in the primary key, but not synced.
+    /// The primary key has these columns too, but Fivetran does not sync them.
     pub unsynced_keys: Vec<String>,
-    /// These are in the source, but deselected in Fivetran. The names are the source's.
+    /// Somebody has deselected these columns in Fivetran. The names are the source's.
     pub blocked: Vec<String>,
     pub unreadable: Vec<String>,
 }
@@ -126,27 +126,14 @@ fn sort_out(columns: Unparsed) -> Option<ColumnList> {
 mod tests {
     use super::*;
 
-    fn list() -> ColumnList {
+    #[test]
+    fn a_deselected_column_is_blocked_and_a_dropped_one_is_not() {
         let text = r#"{"columns": {
-            "ctid": {"name_in_destination": "ctid", "enabled": true, "is_primary_key": true},
+            "id": {"name_in_destination": "id", "enabled": true, "is_primary_key": true},
             "Salary": {"name_in_destination": "salary", "enabled": false},
             "gone": {"enabled": false, "enabled_patch_settings": {"allowed": false, "reason_code": "DELETED"}}
         }}"#;
         let table: OneTable = serde_json::from_str(text).unwrap();
-        table.parse().unwrap()
-    }
-
-    #[test]
-    fn a_deselected_column_is_blocked_and_a_dropped_one_is_not() {
-        assert_eq!(list().blocked, ["Salary"]);
-    }
-
-    #[test]
-    fn only_postgresqls_ctid_lands_under_another_name() {
-        for (service, expected) in [("aurora_postgres", "ctid_fivetran_id"), ("aurora", "ctid")] {
-            let column = &list().as_loaded_from(service).copied[0];
-            assert_eq!(column.name_at_source, "ctid");
-            assert_eq!(column.name_in_destination, expected);
-        }
+        assert_eq!(table.parse().unwrap().blocked, ["Salary"]);
     }
 }

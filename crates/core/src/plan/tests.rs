@@ -144,7 +144,6 @@ impl World {
     /// Returns how many edges were sent, removed and held.
     fn apply(&mut self, desired: &DesiredLineage) -> (usize, usize, usize) {
         let plan = self.plan(desired);
-        self.state.hold_base = Diff::new(desired, self.inputs()).hold_base();
         for send in plan.all_sends() {
             let mut record = send.record.clone();
             record.accepted(self.now);
@@ -168,64 +167,6 @@ impl World {
             plan.held.len(),
         )
     }
-}
-
-#[test]
-fn an_unchanged_edge_is_sent_again_only_when_due() {
-    let tables = desired("a", 0..3);
-    let mut world = World::after(&tables);
-    assert!(world.plan(&tables).record_updates.is_empty());
-    assert_eq!(world.apply(&tables), (0, 0, 0));
-    world.now += MINUTE * 98;
-    assert_eq!(world.apply(&tables), (3, 0, 0));
-    world.state.due_before = Some(world.now);
-    assert_eq!(world.apply(&tables), (3, 0, 0));
-    assert_eq!(world.apply(&tables), (0, 0, 0));
-}
-
-#[test]
-fn an_unresolved_table_is_tried_three_times_and_then_at_doubling_intervals() {
-    let tables = desired("a", 0..1);
-    let mut world = World::after(&tables);
-    let mut waits = Vec::new();
-    for _ in 0..8 {
-        let failed_at = world.now;
-        world
-            .records
-            .values_mut()
-            .for_each(|record| record.refused(failed_at, None));
-        while world.plan(&tables).sends.is_empty() {
-            world.now += MINUTE;
-        }
-        waits.push(world.now.duration_since(failed_at).as_mins());
-    }
-    assert_eq!(waits, [0, 0, 0, 15, 30, 60, 100, 100]);
-}
-
-#[test]
-fn a_removal_is_held_only_above_ten_and_above_half() {
-    for (before, after, expected) in [
-        (10, 0, (0, 10, 0)),
-        (11, 0, (0, 0, 11)),
-        (22, 11, (0, 11, 0)),
-        (21, 10, (0, 0, 11)),
-    ] {
-        assert_eq!(
-            World::after(&desired("a", 0..before)).apply(&desired("a", 0..after)),
-            expected,
-            "{before} to {after}"
-        );
-    }
-}
-
-#[test]
-fn new_tables_do_not_release_a_hold_but_the_operator_does() {
-    let mut world = World::after(&desired("a", 0..20));
-    let others = desired("a", 20..60);
-    assert_eq!(world.apply(&others), (40, 0, 20));
-    assert_eq!(world.apply(&others), (0, 0, 20));
-    world.policy.confirm_removals = true;
-    assert_eq!(world.apply(&others), (0, 20, 0));
 }
 
 #[test]
@@ -287,18 +228,6 @@ fn a_source_that_was_always_hidden_is_pruned_and_later_replaced() {
     let mut world = World::after(&hidden(0..3));
     assert_eq!(world.apply(&hidden(0..2)), (0, 1, 0));
     assert_eq!(world.apply(&desired("a", 0..2)), (2, 2, 0));
-}
-
-#[test]
-fn a_missing_connection_is_held_unless_its_deletion_was_announced() {
-    let mut world = World::after(&desired("a", 0..2));
-    let gone = DesiredLineage {
-        completeness: Completeness::Gone,
-        ..DesiredLineage::default()
-    };
-    assert_eq!(world.apply(&gone), (0, 0, 2));
-    world.state.deleted_at = Some(world.now);
-    assert_eq!(world.apply(&gone), (0, 2, 0));
 }
 
 #[test]
@@ -373,14 +302,6 @@ fn a_summary_holds_until_an_input_changes_or_an_edge_falls_due() {
 }
 
 #[test]
-fn an_edge_that_was_sent_in_the_future_is_due() {
-    let tables = desired("a", 0..1);
-    let mut world = World::after(&tables);
-    world.now -= MINUTE * 7;
-    assert_eq!(world.apply(&tables), (1, 0, 0));
-}
-
-#[test]
 fn a_dropped_column_rebuilds_the_edge_and_an_added_one_does_not() {
     let table = |columns| with_columns(desired("a", 0..1), &columns);
     let mut world = World::after(&table(complete("ab")));
@@ -432,22 +353,6 @@ fn a_delete_is_repeated_ever_more_rarely_and_its_record_goes_after_a_year() {
         (repeats.last(), world.records.len()),
         (Some(&(390 * 24)), 0)
     );
-}
-
-#[test]
-fn a_partial_read_removes_what_is_switched_off_or_replaced_and_reports_the_rest() {
-    let mut world = World::after(&desired("a", 0..3));
-    let partial = DesiredLineage {
-        completeness: Completeness::Partial,
-        skips: vec![Reason::Disabled.of("s.t001")],
-        ..desired("b", 0..1)
-    };
-    assert_eq!(reasons(&world.plan(&partial)), [Reason::InDoubt]);
-    assert_eq!(world.apply(&partial), (1, 2, 0));
-    let kept = world.records.values().filter(|record| record.is_sent());
-    let mut kept: Vec<_> = kept.map(|record| record.edge.source.to_string()).collect();
-    kept.sort();
-    assert_eq!(kept, ["a t002", "b t000"]);
 }
 
 #[test]

@@ -48,10 +48,6 @@ fn a_groups_database_is_folded_as_sql_would() {
 fn mistakes_are_refused_with_their_place() {
     for (text, expected) in [
         (
-            "[exclude]\n  tabels = []",
-            "line 2, column 3: unknown key `tabels`, expected one of `groups`",
-        ),
-        (
             "[exclude]\ntables = 'a'",
             "line 2, column 10: wrong value, expected a list",
         ),

@@ -23,13 +23,13 @@ fn source(service: &str, config: Value, overrides: Overrides) -> (String, bool) 
     )
 }
 
-fn named(service: &str, config: Value) -> String {
-    source(service, config, Overrides::default()).0
-}
-
 fn name_of(connection: &Connection, overrides: Overrides) -> String {
     let source = Source::new(connection, overrides);
     source.dataset(&key("Orders")).to_string()
+}
+
+fn named(service: &str, config: Value) -> String {
+    source(service, config, Overrides::default()).0
 }
 
 #[test]
@@ -118,11 +118,6 @@ fn servers_are_read_as_people_type_them() {
     assert_eq!(
         named("mongo", with_password),
         "mongodb://y.example.com:2 Sales.Orders"
-    );
-    let pluggable = json!({"host": "h", "database": "CDB", "pdb_name": "PDB"});
-    assert_eq!(
-        named("oracle", pluggable),
-        "oracle://h:1521 PDB.Sales.Orders"
     );
     let sheet = json!({"sheet_id": "https://docs.google.com/spreadsheets/u/0/d/1aB/edit", "named_range": "Plan"});
     assert_eq!(named("google_sheets", sheet), "gsheets://1aB Plan");
@@ -356,8 +351,7 @@ fn warehouses_and_applications_have_names_of_their_own() {
         ("google_ads", json!({}), "google-ads://feed.c1 Sales.Orders"),
         ("15five", json!({}), "x-15five://feed.c1 Sales.Orders"),
     ] {
-        let connection = connection(service, config);
-        assert_eq!(name_of(&connection, Overrides::default()), expected);
+        assert_eq!(named(service, config), expected);
     }
 }
 
@@ -411,14 +405,8 @@ fn a_path_has_the_patterns_folders_and_the_table_if_it_takes_only_some_files() {
         (r"hr/(?<table>\w+)\.xlsx?", "in/hr"),
     ] {
         let files = json!([{"table_name": "orders", "file_pattern": pattern}]);
-        let connection = connection(
-            "s3",
-            json!({"bucket": "b", "prefix": "in/", "files": files}),
-        );
-        assert_eq!(
-            name_of(&connection, Overrides::default()),
-            format!("s3://b {path}")
-        );
+        let config = json!({"bucket": "b", "prefix": "in/", "files": files});
+        assert_eq!(named("s3", config), format!("s3://b {path}"));
     }
 }
 

@@ -62,7 +62,8 @@ impl Ledger {
         Ok(())
     }
 
-    /// Binds the ledger to our account, and puts the rules on record unless they are blank.
+    /// Binds the ledger to our account, and puts the rules on record unless they are blank. Only the first call after
+    /// a reset does either, so a caller that has rules must come first.
     pub(crate) async fn bind(&self, rules: Option<&Rules>) -> Result<Binding> {
         let _turn = self.turn.lock().await;
         if let Some(binding) = self.binding.borrow().clone() {

@@ -106,7 +106,10 @@ impl Publisher {
 
     /// Brings the owner's edges in Snowflake in line with Fivetran. A failure is part of the report.
     pub async fn publish(&self, job: &Job) -> Report {
-        let mut report = Report::new(job.owner.key());
+        let mut report = Report {
+            owner: job.owner.to_string(),
+            ..Report::default()
+        };
         let reads_fivetran = matches!(job.lineage, Lineage::FromFivetran);
         if reads_fivetran && !self.catalog.settings.serves(job.owner.key()) {
             report.skips.push(Reason::Excluded.of(&job.owner));
@@ -120,7 +123,10 @@ impl Publisher {
             };
             catalog.check_vendors()?;
             let store: &dyn Store = match &self.ledger {
-                Some(ledger) => ledger.bind(None).await.map(|_| ledger)?,
+                Some(ledger) => {
+                    ledger.bind(None).await?;
+                    ledger
+                }
                 None => &self.memory,
             };
             let Some(mut session) = LedgerSession::open(store, turn, job).await? else {
@@ -135,6 +141,7 @@ impl Publisher {
         report
     }
 
+    /// Reads, plans and applies, while `session` holds the lease.
     async fn run(
         &self,
         catalog: &Catalog,

@@ -36,7 +36,7 @@ impl Recorder<'_, '_> {
         }
         self.run.timed(self.ledger.write(intended, &[])).await?;
 
-        // This is asked after the marking, or two connections that drop one edge together could each leave it to the other.
+        // The other holders are read after the marking, or two connections that drop one edge together could each leave it to the other.
         let edges = || stale().map(|record| &record.edge);
         let mut held = self.ledger.held_by_others(edges()).await?;
         for edge in edges() {

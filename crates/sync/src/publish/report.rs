@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::Resume;
 use fivetran_lineage_clients::error::Error;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Report {
     pub owner: String,
     pub name: String,
@@ -25,9 +25,10 @@ pub struct Report {
     pub budget_used: Option<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Outcome {
     /// The run finished, perhaps with skips.
+    #[default]
     Done,
     /// A run that began after the message was queued has finished.
     AlreadyDone,
@@ -77,20 +78,6 @@ impl fmt::Display for Outcome {
 }
 
 impl Report {
-    pub(super) fn new(owner: &str) -> Self {
-        Self {
-            owner: owner.to_owned(),
-            name: String::new(),
-            outcome: Outcome::Done,
-            sent: 0,
-            removed: 0,
-            unchanged: 0,
-            skips: Vec::new(),
-            usage: Usage::default(),
-            budget_used: None,
-        }
-    }
-
     /// Makes one report of a run and its continuation, which repeats some of its skips.
     pub fn followed_by(mut self, next: Self) -> Self {
         self.skips.extend(next.skips);

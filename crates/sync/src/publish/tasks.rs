@@ -65,7 +65,7 @@ impl<'a> TaskRunner<'a> {
     pub async fn execute(&self, task: Task) -> TaskResult {
         let _slot = match task {
             Task::Send(_) => None,
-            _ => self.run.session.traffic.removals.slot().await,
+            _ => self.run.session.traffic.removals.acquire().await.ok(),
         };
         let mut result = TaskResult::default();
         let skips = &mut result.skips;
