@@ -82,7 +82,8 @@ impl Runner<'_> {
         let is_missing = |edge: &Edge| {
             let stands_in = |it: &Edge| it.is_stopgap() && it.target == edge.target;
             // A shared edge that the other holder has rebuilt or removed in the last runs returns at the refresh.
-            let is_taken = (self.invariants.taken_unseen).contains(&(id.into(), edge.clone()));
+            let is_taken = (self.invariants.taken_unseen).contains(&(id.into(), edge.clone()))
+                && self.invariants.entries_of(edge).any(|it| it.owner != id);
             let is_stood_in_for = source.view == View::HiddenHost && graph.keys().any(stands_in);
             !(graph.contains_key(edge) || is_taken || is_stood_in_for) && self.exists(&edge.target)
         };
@@ -108,16 +109,19 @@ impl Runner<'_> {
                         || self.is_hidden(id)
                         || tables.iter().any(is_dropped)
                         || (is_short_of_room && tables.iter().any(|it| !self.exists(&it.target)))
-                        || self.is_left_out(id)
+                        || self.is_out_of_step(id)
                 }
             }
     }
 
-    /// Whether a removal is held, or the budget has no place for a record, although the other holder makes up for it.
-    fn is_left_out(&self, id: Id) -> bool {
+    /// Whether an edge or its record is wrong, even if a limit excuses that or the other holder makes up for it.
+    fn is_out_of_step(&self, id: Id) -> bool {
         let own = || self.invariants.ledger.iter().filter(|it| it.owner == id);
         let truth = self.world.truth_of(id);
-        let is_sent = |edge: &Edge| own().any(|it| it.edge == *edge && it.is_sent());
+        let graph = &self.invariants.graph;
+        let is_sent = |edge: &Edge| {
+            graph.contains_key(edge) && own().any(|it| it.edge == *edge && it.is_sent())
+        };
         (truth.keys()).any(|edge| self.exists(&edge.target) && !is_sent(edge))
             || own().any(|it| !it.is_given_up() && !truth.contains_key(&it.edge))
     }

@@ -31,7 +31,14 @@ impl Invariants {
         world: &World,
         by: &Writer,
     ) -> Option<String> {
+        // The record of a table that never existed stands for no edge, so giving it up removes nothing.
+        let is_edge = |entry: &&Entry| {
+            entry.is_in_budget()
+                || (self.graph.contains_key(&entry.edge)
+                    && !self.entries_of(&entry.edge).any(Entry::holds_edge))
+        };
         let standing: Vec<_> = (before.iter())
+            .filter(is_edge)
             .filter(|entry| entry.owner == by.id && !entry.is_given_up())
             .collect();
         let is_given_up = |entry: &&&Entry| {

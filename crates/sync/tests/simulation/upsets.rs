@@ -52,6 +52,8 @@ impl Runner<'_> {
                 self.backup = (items, self.world.rules);
             }
             Upset::RestoreLedger => {
+                // A restore takes longer than any POST is late.
+                self.land_late_posts()?;
                 let (items, recorded_rules) = self.backup.clone();
                 self.world.rules = self.deployed_rules.or(recorded_rules);
                 let mut aws = self.harness.aws.state();
