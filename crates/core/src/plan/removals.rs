@@ -113,7 +113,6 @@ impl StaleEdges {
             if record.is_removed() {
                 plan.repeated_removals.push(record);
             } else if record.was_never_accepted() {
-                record.columns.clear();
                 record.removed(now);
                 plan.record_updates.push(record);
             } else {

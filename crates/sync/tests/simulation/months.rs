@@ -112,3 +112,16 @@ async fn wherever_a_process_sleeps_the_next_run_mends_what_it_did_on_waking() {
         }
     }
 }
+
+#[tokio::test]
+async fn an_edge_that_was_never_seen_to_arrive_keeps_its_mappings_on_record() {
+    let unanswered = Turn {
+        trouble: Some(Trouble::once(Mishap::Crash, Among::Posts, 0, true)),
+        ..Turn::calm(SHOP)
+    };
+    let hide = Step::Upset(Upset::HideSchema(SHOP));
+    let deselect = Step::Change(SHOP, Change::Deselect(0));
+    let steps = [Step::Work(unanswered), hide, WORK, deselect, WORK];
+    let tally = tally_of(shop(&steps)).await;
+    assert_eq!(tally["runs: crashed"], 1);
+}
