@@ -67,7 +67,14 @@ impl Runner<'_> {
         let own = || self.invariants.ledger.iter().filter(|it| it.owner == id);
         let source = &self.world.sources[id];
         let is_false = |entry: &&Entry| {
+            // An edge that is left to another holder is that one's to answer for.
+            let is_left = entry.is_given_up()
+                && self
+                    .invariants
+                    .entries_of(&entry.edge)
+                    .any(Entry::holds_edge);
             entry.is_in_budget()
+                && !is_left
                 && graph.contains_key(&entry.edge)
                 && !truth.contains_key(&entry.edge)
                 && !(entry.edge.is_stopgap() && source.view == View::HiddenHost)
