@@ -60,7 +60,7 @@ async fn remove_edges(sandbox: &Sandbox<'_>) -> Result<BTreeMap<Probe, EdgeVisib
     let deletes = stream::iter(&sent).map(|probe| sandbox.delete(*probe));
     let errors = deletes
         .buffer_unordered(sandbox.snowflake.concurrency)
-        .filter_map(async |deleted| deleted.err());
+        .filter_map(|deleted| std::future::ready(deleted.err()));
     if let Some(error) = errors.take(MAX_FAILURES).collect::<Vec<_>>().await.pop() {
         return Err(error);
     }
