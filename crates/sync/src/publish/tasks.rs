@@ -113,7 +113,7 @@ impl<'a> TaskRunner<'a> {
                 Ok(record) => matches!(record.state, EdgeState::Rejected { .. }),
                 Err(error) => !error.ends_run() && !is_interruption(error),
             };
-            if !may_be_full || !self.takes_only_known_edges(&predecessors[0]).await {
+            if !may_be_full || !self.takes_only_known_edges(predecessors).await {
                 return (sent, predecessors.clone());
             }
         }
@@ -139,15 +139,20 @@ impl<'a> TaskRunner<'a> {
     }
 
     /// Tells a full account from an outage: it still takes the event of an edge that it has.
-    async fn takes_only_known_edges(&self, predecessor: &EdgeRecord) -> bool {
-        if self.cap.get() == Cap::Unknown {
-            let presence = self.run.session.presence(&predecessor.edge).await;
-            if presence.is_ok_and(|presence| presence != Presence::Absent)
-                && matches!(self.post_again(predecessor).await, Ok(Posted::Accepted))
-            {
-                return true;
+    async fn takes_only_known_edges(&self, predecessors: &[EdgeRecord]) -> bool {
+        // After a crash a table can have several, of which some never arrived and so can show nothing.
+        let (sent, unsure): (Vec<_>, Vec<_>) = predecessors.iter().partition(|it| it.is_sent());
+        for predecessor in sent.into_iter().chain(unsure) {
+            if self.cap.get() != Cap::Unknown {
+                break;
             }
-            self.cap.set(Cap::RuledOut);
+            match self.run.session.presence(&predecessor.edge).await {
+                Ok(Presence::Absent) => {}
+                Ok(_) if matches!(self.post_again(predecessor).await, Ok(Posted::Accepted)) => {
+                    return true;
+                }
+                _ => self.cap.set(Cap::RuledOut),
+            }
         }
         self.cap.get() == Cap::Reached
     }

@@ -125,3 +125,23 @@ async fn an_edge_that_was_never_seen_to_arrive_keeps_its_mappings_on_record() {
     let tally = tally_of(shop(&steps)).await;
     assert_eq!(tally["runs: crashed"], 1);
 }
+
+#[tokio::test]
+async fn a_full_account_is_recognised_beside_a_predecessor_that_never_arrived() {
+    // The order of a table's predecessors is that of their keys, so each host takes each part.
+    for [first, second] in [[1, 2], [2, 1]] {
+        let crash = Turn {
+            trouble: Some(Trouble::once(Mishap::Crash, Among::Posts, 0, false)),
+            ..Turn::calm(SHOP)
+        };
+        let steps = [
+            WORK,
+            Step::Change(SHOP, Change::MoveHost(first)),
+            Step::Upset(Upset::FillAccount(0)),
+            Step::Work(crash),
+            Step::Change(SHOP, Change::MoveHost(second)),
+            WORK,
+        ];
+        assert_eq!(tally_of(shop(&steps)).await["runs: crashed"], 1);
+    }
+}
