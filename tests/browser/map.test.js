@@ -228,7 +228,10 @@ odd.gaps.push({ scope: "account", part: "shares", reason: ODD_NAMES[0] });
 for (const name of ODD_NAMES) odd.read(odd.load("odd", name, [name]), { role: name, client: name });
 odd.load("odd", "turned\u202e\nname", ["id"]);
 onPage("names stay text", { file: odd.draw(join(folder, "odd")) }, async (page) => {
-  assert.equal(await page.locator(".cause").textContent(), ODD_NAMES[0]);
+  // A map is passed on, so Fivetran's messages keep only their common words.
+  assert.equal(await page.locator(".cause").textContent(), "…");
+  assert.ok((await page.locator("main").textContent()).includes(ODD_NAMES[0]));
+  assert.equal(await page.locator("img, main script").count(), 0);
   for (const name of ODD_NAMES) {
     await page.getByRole("combobox").fill(`public ${name}`);
     const exactly = page
