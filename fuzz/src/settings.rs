@@ -84,9 +84,9 @@ pub fn rules(input: &str) {
         ),
     }
 
-    // Whatever its name, a thing can be excluded by it, even if it is included too.
+    // Whatever its name, if that was decoded, a thing can be excluded by it, even if it is included too.
     let name = name.trim();
-    if !name.is_empty() {
+    if !name.is_empty() && !name.contains(char::REPLACEMENT_CHARACTER) {
         let escaped: String = name
             .chars()
             .map(|c| format!("\\U{:08x}", u32::from(c)))

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 pub(super) fn authority(typed: &str) -> &str {
     // What starts with an option, as `Password=…;Server=…` does, has no place that is surely a server.
     if typed
-        .split([':', '/', ';'])
+        .split([':', '/', ';', '?'])
         .next()
         .is_some_and(|start| start.contains('='))
     {
@@ -16,17 +16,6 @@ pub(super) fn authority(typed: &str) -> &str {
         .split_once("://")
         .filter(|(scheme, _)| !scheme.contains([',', '?', ';']));
     let typed = after_scheme.map_or(typed, |(_, rest)| rest);
-    // A URL's password may hold `;` too, but it follows `user:` and comes before an `@`.
-    let is_in_password = |before: &str, after: &str| {
-        let follows_user = before
-            .rsplit_once(':')
-            .is_some_and(|(user, rest)| !user.contains(':') && rest.parse::<u16>().is_err());
-        follows_user && !before.contains('@') && after.contains('@')
-    };
-    let typed = typed
-        .split_once(';')
-        .filter(|(before, after)| !is_in_password(before, after))
-        .map_or(typed, |(before, _options)| before);
     // A URL's options may hold `@` and `,` too. They follow a path and start with `name=`, unlike a `?` in a password.
     let are_options = |(before, after): &(&str, &str)| {
         before.contains('/')
@@ -38,6 +27,16 @@ pub(super) fn authority(typed: &str) -> &str {
         .split_once('?')
         .filter(are_options)
         .map_or(typed, |(before, _)| before);
+    // A `;` starts options, unless it is in a URL's password. Where it could be either, no server is named.
+    let is_url = after_scheme.is_some_and(|(scheme, _)| !scheme.contains("sqlserver"));
+    let typed = match typed.split_once(';') {
+        None => typed,
+        Some((before, after)) => match after.rsplit_once('@') {
+            Some((password, _)) if !password.contains('=') => typed,
+            Some(_) if is_url && before.contains(':') => "",
+            _ => before,
+        },
+    };
     typed
         .rsplit_once('@')
         .map_or(typed, |(_credentials, rest)| rest)

@@ -475,12 +475,16 @@ fn a_hosts_options_are_no_part_of_a_name() {
         ("erp;password=a://hunter2", "erp:1433"),
         ("jdbc:sqlserver://erp:1500;password=hunter2", "erp:1500"),
         ("[fd00::1];password=a@hunter2", "[fd00::1]:1433"),
-        ("mssql://sa:hunter2;a=b@erp", "erp:1433"),
+        ("mssql://sa:1:hunter2;a@erp", "erp:1433"),
     ] {
         let named = named("sql_server", json!({"host": typed, "database": "d"}));
         assert_eq!(named, format!("mssql://{server} d.Sales.Orders"), "{typed}");
     }
-    for typed in ["Password=a@hunter2;Server=erp", "erp password=hunter2"] {
+    for typed in [
+        "Password=a@hunter2;Server=erp",
+        "erp password=hunter2",
+        "mssql://sa:2;a=hunter2@erp",
+    ] {
         let named = named("sql_server", json!({"host": typed, "database": "d"}));
         assert_eq!(named, "sql-server://feed.c1 Sales.Orders", "{typed}");
     }
