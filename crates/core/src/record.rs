@@ -134,22 +134,20 @@ impl EdgeRecord {
         }
     }
 
-    /// Replaces the columns. Those that may have reached Snowflake stay on record as stale.
+    /// Replaces the columns. The others stay on record as stale, since even a refused edge may get them from a late POST.
     pub fn set_columns(&mut self, columns: Vec<ColumnEdge>) {
         if columns == self.columns {
             return;
         }
         let earlier = std::mem::replace(&mut self.columns, columns);
-        if !self.was_never_accepted() {
-            self.stale_columns.extend(earlier);
-        }
+        self.stale_columns.extend(earlier);
         let current: BTreeSet<_> = self.columns.iter().map(ColumnEdge::ends).collect();
         self.stale_columns
             .retain(|column| !current.contains(&column.ends()));
         self.intend();
     }
 
-    pub(crate) fn intend(&mut self) {
+    pub fn intend(&mut self) {
         self.state = EdgeState::Intended {
             has_resolved: self.has_resolved(),
             refusals: self.refusals(),

@@ -73,7 +73,11 @@ impl Recorder<'_, '_> {
                 }
                 stored.push(record);
             }
-            for record in result.stale {
+            for mut record in result.stale {
+                // The edge was spared, but another holder may have removed it while it was marked for removal.
+                if record.is_sent() {
+                    record.intend();
+                }
                 let key = record.edge.key();
                 let before = self.ledger.records.get(&key);
                 let is_visible =

@@ -113,8 +113,8 @@ impl Runner<'_> {
         }
         if self.invariants.is_account_full {
             // The other producers stay, and leave room for the true edges and not one more.
-            snowflake.edge_cap =
-                snowflake.edge_count() - self.invariants.graph.len() + self.world.truth().len();
+            let others = snowflake.edge_count() - self.invariants.graph.len();
+            self.last_cap = Some(others + self.world.truth().len());
             snowflake.variant.cap_error.0 = 400;
         }
     }

@@ -283,3 +283,12 @@ async fn an_interruption_between_a_rebuilds_delete_and_its_post_leaves_the_edge_
         (1, 1)
     );
 }
+
+/// In these a rename fails in a full account, or a late POST lands on a table that was hidden.
+#[tokio::test]
+async fn rare_histories_keep_the_rules() {
+    let mut harness = Harness::start().await;
+    for seed in [5078, 6743, 6776, 7510, 7625] {
+        passes(&mut harness, &History::from_seed(seed)).await;
+    }
+}

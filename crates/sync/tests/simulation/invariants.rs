@@ -251,7 +251,7 @@ impl Invariants {
         let truth = by.world.truth_of(by.id);
         let was_renamed = |entry: &&Entry| {
             entry.owner == by.id
-                && entry.is_sent()
+                && entry.holds_edge()
                 && by.graph.contains_key(&entry.edge)
                 && !truth.contains_key(&entry.edge)
         };

@@ -44,6 +44,8 @@ pub struct Runner<'a> {
     /// Too little is left for a queued run to begin.
     pub is_quota_spent: bool,
     pub sleeper: Option<Run>,
+    /// The other producers take every free place beyond this many, between one run and the next.
+    pub last_cap: Option<usize>,
 }
 
 impl<'a> Runner<'a> {
@@ -62,6 +64,7 @@ impl<'a> Runner<'a> {
             is_quota_low: false,
             is_quota_spent: false,
             sleeper: None,
+            last_cap: None,
             harness,
             world,
             queue: Queue::new(),
@@ -112,6 +115,11 @@ impl<'a> Runner<'a> {
 
     /// Gives no report after a crash.
     pub async fn work(&mut self, turn: Turn) -> Result<Option<Report>, Violation> {
+        if let Some(cap) = self.last_cap {
+            // No account holds more than its cap, so that comes down only as the false edges go.
+            let mut snowflake = self.harness.snowflake.state();
+            snowflake.edge_cap = cap.max(snowflake.quota_used());
+        }
         let mut run = self.begin(turn, self.harness.publishers[0].clone(), true);
         while run.future.is_some() {
             self.advance(&mut run).await?;
