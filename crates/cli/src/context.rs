@@ -79,15 +79,19 @@ impl Context {
         let mut catalog = self.catalog_as_given().await?;
         if catalog.settings.rules.is_blank()
             && let Some(ledger) = self.ledger().await?
-            && let Err(error) = ledger.apply_rules(&mut catalog.settings).await
         {
-            let warning = format!("going on without the rules on record: {error}");
-            output::log_to_stderr(Level::WARN, &warning);
+            let applied = ledger.apply_rules(&mut catalog.settings).await;
+            applied.map_err(|error| {
+                CliError::Failure(format!(
+                    "{error}; the names depend on the rules on record, so let the command read the ledger, \
+                     or give the deployment's rules in LINEAGE_RULES"
+                ))
+            })?;
         }
         Ok(catalog)
     }
 
-    async fn catalog_as_given(&self) -> Result<Catalog> {
+    pub async fn catalog_as_given(&self) -> Result<Catalog> {
         Catalog::new(self.settings()?, &self.aws)
             .await
             .map_err(CliError::misuse)

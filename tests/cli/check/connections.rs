@@ -110,8 +110,17 @@ fn a_table_with_no_schema_is_checked_in_every_schema_that_has_one() {
 }
 
 #[test]
-fn names_serve_any_kind_of_source() {
+fn nothing_is_safe_while_the_rules_on_record_cannot_be_read() {
     let company = company().with("LEDGER_TABLE", "not-reachable-from-ci");
+    let harmless = "check crm salesforce.Account";
+    company.run(harmless).exits(3).complains("LINEAGE_RULES");
+    let company = company.with("LINEAGE_RULES", "exclude.tables = []");
+    company.run(harmless).exits(0);
+}
+
+#[test]
+fn names_serve_any_kind_of_source() {
+    let company = company();
     record(
         &company,
         Query::select("raw.crm.opportunity", &["stage_name"]),

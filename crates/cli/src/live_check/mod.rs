@@ -56,7 +56,7 @@ pub async fn run(
     }: Arguments,
     context: &Context,
 ) -> Result<Verdict> {
-    let catalog = context.catalog().await?;
+    let catalog = context.catalog_as_given().await?;
     context.catch_interrupts();
     let scratch = Scratch::new(
         &catalog.snowflake,
