@@ -1,56 +1,47 @@
 //! The events of a REST API, an HTTP API and a function URL, and the one answer that all three take.
 //!
-//! `lambda_http::run` would also rebuild each request's URI, and panics on one that it cannot parse. Anybody can
-//! send such a request, so only the headers and the body are read here.
+//! `lambda_http` would also rebuild each request's URI, and panics on one that it cannot parse. Anybody can send such a
+//! request, so only the signature and the body are read here.
 
 use base64::Engine;
-pub use lambda_http::aws_lambda_events::apigw::ApiGatewayProxyResponse as Response;
-use lambda_http::http::StatusCode;
-use lambda_http::http::header::{CONTENT_TYPE, HeaderName, HeaderValue};
-use lambda_http::{Body, Request};
-use serde_json::Value;
+use base64::prelude::BASE64_STANDARD;
+use fivetran_lineage_clients::http::StatusCode;
+use serde_json::{Value, json};
+
+use crate::signature::{self, Signature};
+
+pub struct Request {
+    /// It is `None` if the header is missing or malformed.
+    pub signature: Option<Signature>,
+    pub body: Vec<u8>,
+}
 
 /// Returns `None` for another kind of event, or a body that is not the base64 it claims to be.
 pub fn request(mut event: Value) -> Option<Request> {
-    let event = event
-        .as_object_mut()
-        .filter(|event| event.contains_key("headers") || event.contains_key("body"))?;
-    let body = match event.remove("body") {
-        None | Some(Value::Null) => Body::Empty,
-        Some(Value::String(text))
-            if event
-                .get("isBase64Encoded")
-                .is_some_and(|flag| flag == true) =>
-        {
-            Body::Binary(base64::prelude::BASE64_STANDARD.decode(text).ok()?)
+    event.get("headers").or(event.get("body"))?;
+    let body = match event["body"].take() {
+        Value::Null => Vec::new(),
+        Value::String(text) if event["isBase64Encoded"] == true => {
+            BASE64_STANDARD.decode(text).ok()?
         }
-        Some(Value::String(text)) => Body::Text(text),
-        Some(_) => return None,
+        Value::String(text) => text.into_bytes(),
+        _ => return None,
     };
-    let mut request = Request::new(body);
     // A REST API keeps the case of header names, and may give a header in either map.
-    let headers = ["multiValueHeaders", "headers"]
-        .into_iter()
-        .filter_map(|map| event.get(map)?.as_object())
-        .flatten();
-    request
-        .headers_mut()
-        .extend(headers.filter_map(|(name, value)| {
-            let value = value.get(0).unwrap_or(value).as_str()?;
-            Some((
-                HeaderName::try_from(name).ok()?,
-                HeaderValue::try_from(value).ok()?,
-            ))
-        }));
-    Some(request)
+    let maps = ["multiValueHeaders", "headers"].map(|map| event[map].as_object());
+    let header = (maps.into_iter().flatten().flatten())
+        .filter(|(name, _)| name.eq_ignore_ascii_case(signature::HEADER))
+        .find_map(|(_, value)| value.get(0).unwrap_or(value).as_str());
+    let signature = header.and_then(Signature::parse);
+    Some(Request { signature, body })
 }
 
-pub fn respond(status: StatusCode, body: Value) -> Response {
-    let mut response = Response::default();
-    response.status_code = status.as_u16().into();
-    response
-        .headers
-        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response.body = Some(Body::Text(body.to_string()));
-    response
+pub fn respond(status: StatusCode, body: Value) -> Value {
+    json!({
+        "statusCode": status.as_u16(),
+        "headers": {"content-type": "application/json"},
+        "multiValueHeaders": {},
+        "body": body.to_string(),
+        "isBase64Encoded": false,
+    })
 }

@@ -27,10 +27,7 @@ mod worker;
 pub use fivetran_lineage_cli::main as run_command;
 pub use runtime::main as run_lambda;
 
-/// The parsers of untrusted requests, for the fuzzers in `fuzz/`. They are no part of the public API.
+/// The parser of untrusted requests, for the fuzzers in `fuzz/`. It is no part of the public API.
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
-pub mod fuzzing {
-    pub use crate::gateway::request;
-    pub use crate::signature::{HEADER, Signature};
-}
+pub use gateway::request as parse_request;

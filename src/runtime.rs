@@ -10,7 +10,6 @@ use fivetran_lineage_clients::error::{Error, ErrorKind};
 use fivetran_lineage_clients::logging;
 use jiff::Timestamp;
 use lambda_runtime::{Context, Diagnostic, LambdaEvent, service_fn};
-use serde::Serialize;
 use serde_json::{Value, json};
 use tracing::Level;
 
@@ -56,9 +55,9 @@ async fn serve(variables: &Variables) -> Result<(), lambda_runtime::Error> {
     }
 }
 
-async fn host<T: Serialize>(
+async fn host(
     variables: &Variables,
-    handle: impl AsyncFn(Value, Deadline) -> Result<T, Error>,
+    handle: impl AsyncFn(Value, Deadline) -> Result<Value, Error>,
 ) -> Result<(), lambda_runtime::Error> {
     // The runtime would panic without it.
     variables.get("AWS_LAMBDA_RUNTIME_API").ok_or(

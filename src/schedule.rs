@@ -36,18 +36,9 @@ pub async fn queue_all(
     };
     let recorded = recorded_connections(publisher).await;
 
-    let is_admitted = |connection: &&Connection| {
-        settings.rules.admits_connection(
-            &connection.id,
-            Some(&connection.name),
-            Some(&connection.group_id),
-        )
-    };
-    let listed_ids = listed
-        .iter()
-        .flatten()
-        .filter(is_admitted)
-        .map(|connection| &connection.id);
+    let is_admitted =
+        |it: &&Connection| settings.admits(&it.id, Some(&it.name), Some(&it.group_id));
+    let listed_ids = listed.iter().flatten().filter(is_admitted).map(|it| &it.id);
     let ids: BTreeSet<&String> = listed_ids
         .chain(recorded.iter().flatten())
         .filter(|id| settings.serves(id))

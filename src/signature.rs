@@ -9,7 +9,7 @@ pub const HEADER: &str = "x-fivetran-signature-256";
 pub struct Signature([u8; 32]);
 
 impl Signature {
-    pub fn parse(header: &[u8]) -> Option<Self> {
+    pub fn parse(header: &str) -> Option<Self> {
         let mut bytes = [0; 32];
         hex::decode_to_slice(header.trim_ascii(), &mut bytes)
             .ok()
@@ -42,8 +42,7 @@ mod tests {
                 &body,
             ));
             let holds = |header: &str, body: &[u8], key: &str| {
-                Signature::parse(header.as_bytes())
-                    .is_some_and(|signature| signature.signs(body, &key.into()))
+                Signature::parse(header).is_some_and(|signature| signature.signs(body, &key.into()))
             };
             assert!(holds(&right, &body, &key) && holds(&right.to_uppercase(), &body, &key));
 

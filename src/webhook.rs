@@ -3,22 +3,19 @@
 
 use fivetran_lineage_clients::aws::{Aws, Queue, SigningKeys};
 use fivetran_lineage_clients::config::Settings;
-use fivetran_lineage_clients::connect;
 use fivetran_lineage_clients::deadline::Deadline;
 use fivetran_lineage_clients::error::{Error, Result};
+use fivetran_lineage_clients::http::StatusCode;
 use fivetran_lineage_core::fivetran::webhook::{self, Payload, WebhookEvent};
 use fivetran_lineage_core::{Digest, Owner, WebhookKind};
 use fivetran_lineage_sync::publish::{Job, Outcome, Publisher};
 use jiff::Timestamp;
-use lambda_http::Request;
-use lambda_http::http::StatusCode;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::gateway::{Response, respond};
+use crate::gateway::{Request, respond};
 use crate::log;
 use crate::message::Message;
 use crate::metrics::{self, Metric};
-use crate::signature::{self, Signature};
 
 const MAX_BODY_BYTES: usize = 1 << 20;
 
@@ -35,25 +32,25 @@ enum Mode {
 
 impl Webhook {
     pub async fn new(settings: Settings, aws: &Aws) -> Result<Self> {
-        let mode = match connect::queue(&settings, aws).await {
+        let mode = match Queue::new(&settings, aws).await {
             Some(queue) => Mode::Queued(queue),
             None => Mode::Inline(Publisher::for_lambda(settings.clone(), aws).await?.into()),
         };
         Ok(Self {
-            keys: connect::signing_keys(&settings, aws).await?,
+            keys: SigningKeys::new(&settings, aws).await?,
             settings,
             mode,
         })
     }
 
-    pub async fn handle(&self, request: Option<Request>, deadline: Deadline) -> Response {
+    pub async fn handle(&self, request: Option<Request>, deadline: Deadline) -> Value {
         let Some(request) = request else {
             return refuse(
                 StatusCode::BAD_REQUEST,
                 "the event is not an HTTP request with a readable body",
             );
         };
-        let body: &[u8] = request.body();
+        let body = request.body.as_slice();
         if body.len() > MAX_BODY_BYTES {
             return refuse(StatusCode::PAYLOAD_TOO_LARGE, "the body is over 1 MiB");
         }
@@ -91,13 +88,14 @@ impl Webhook {
     }
 
     async fn is_signed(&self, request: &Request) -> Result<bool> {
-        let header = request.headers().get(signature::HEADER);
-        let Some(signature) = header.and_then(|header| Signature::parse(header.as_bytes())) else {
-            return Ok(false);
-        };
-        self.keys
-            .any(|key| signature.signs(request.body(), key))
-            .await
+        match &request.signature {
+            Some(signature) => {
+                self.keys
+                    .any(|key| signature.signs(&request.body, key))
+                    .await
+            }
+            None => Ok(false),
+        }
     }
 }
 
@@ -106,7 +104,7 @@ async fn enqueue(
     event: WebhookEvent,
     body_digest: Digest,
     deadline: &Deadline,
-) -> Response {
+) -> Value {
     let message = Message {
         webhook: Some(event.kind),
         trigger: Some(event.trigger),
@@ -132,7 +130,7 @@ async fn publish(
     event: WebhookEvent,
     body_digest: Digest,
     deadline: Deadline,
-) -> Response {
+) -> Value {
     if publisher.ledger.is_none()
         && matches!(event.kind, WebhookKind::Resync | WebhookKind::Deleted)
     {
@@ -160,7 +158,7 @@ async fn publish(
     respond(status, report.summary())
 }
 
-fn ignore(reason: &str) -> Response {
+fn ignore(reason: &str) -> Value {
     tracing::info!(reason, "ignored");
     respond(
         StatusCode::OK,
@@ -168,13 +166,13 @@ fn ignore(reason: &str) -> Response {
     )
 }
 
-fn refuse(status: StatusCode, cause: &str) -> Response {
+fn refuse(status: StatusCode, cause: &str) -> Value {
     tracing::warn!(status = status.as_u16(), error = cause, "refused");
     respond(status, json!({"outcome": "refused", "error": cause}))
 }
 
 /// Fivetran retries a 5xx. The caller may be anybody, so the error goes only to the log.
-fn retry_later(what: &str, error: &Error) -> Response {
+fn retry_later(what: &str, error: &Error) -> Value {
     tracing::error!(%error, "{what}");
     metrics::emit_error(error);
     respond(

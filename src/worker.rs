@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use fivetran_lineage_clients::aws::{Aws, Queue};
 use fivetran_lineage_clients::config::Settings;
-use fivetran_lineage_clients::connect;
 use fivetran_lineage_clients::deadline::Deadline;
 use fivetran_lineage_clients::error::{ErrorKind, Result};
 use fivetran_lineage_core::{Digest, Owner};
@@ -30,7 +29,7 @@ pub struct Worker {
 
 impl Worker {
     pub async fn new(settings: Settings, aws: &Aws) -> Result<Self> {
-        let queue = connect::queue(&settings, aws).await.ok_or_else(|| {
+        let queue = Queue::new(&settings, aws).await.ok_or_else(|| {
             ErrorKind::Config
                 .error("QUEUE_URL is not set; the worker needs the URL of its SQS FIFO queue")
         })?;

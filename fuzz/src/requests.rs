@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use fivetran_lineage::fuzzing::{self, HEADER, Signature};
+use fivetran_lineage::parse_request;
 use fivetran_lineage_core::WebhookKind;
 use fivetran_lineage_core::event::Trigger;
 use fivetran_lineage_core::fivetran::webhook::{self, Payload};
@@ -49,11 +49,8 @@ pub fn webhook(body: &[u8]) {
 /// No event passes without the key, and with it any body arrives intact.
 pub fn gateway(input: &[u8]) {
     let is_signed = |event: Value| {
-        let request = fuzzing::request(event)?;
-        let signature = Signature::parse(request.headers().get(HEADER)?.as_bytes())?;
-        signature
-            .signs(request.body(), &KEY.into())
-            .then(|| request.body().to_vec())
+        let request = parse_request(event)?;
+        (request.signature?.signs(&request.body, &KEY.into())).then_some(request.body)
     };
     let Ok(Value::Object(mut event)) = serde_json::from_slice(input) else {
         return;

@@ -32,8 +32,8 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
 
     let mut report = PlanReport::new(&previewer, arguments.format)?;
     let preview = async |connection: &Chosen| {
-        let job = context.job(&connection.id, settings.policy);
-        let preview = report.preview(&previewer, &job).await;
+        let mut job = context.job(&connection.id, settings.policy);
+        let preview = report.preview(&previewer, &mut job).await;
         (job, preview)
     };
     let previews = context.each_connection(&choice.connections, preview).await;

@@ -69,7 +69,7 @@ pub async fn publish_all(
                 resume: Some(resume),
                 ..job()
             };
-            report = report.followed_by(publisher.publish(&next).await);
+            report = joined(report, publisher.publish(&next).await);
         }
         if report.name.is_empty() {
             report.name.clone_from(&owner.name);
@@ -79,6 +79,20 @@ pub async fn publish_all(
     let reports = context.each_connection(owners, publish).await;
     edges.finish_and_clear();
     Runs(reports.into_iter().flatten().collect())
+}
+
+/// Makes one report of a run and its continuation, which repeats some of its skips.
+fn joined(mut first: Report, next: Report) -> Report {
+    first.skips.extend(next.skips);
+    first.skips.sort();
+    first.skips.dedup();
+    Report {
+        sent: first.sent + next.sent,
+        removed: first.removed + next.removed,
+        outcome: next.outcome,
+        usage: next.usage,
+        ..first
+    }
 }
 
 impl Runs {

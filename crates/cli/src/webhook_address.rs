@@ -1,5 +1,6 @@
-//! Where Fivetran is to send its webhooks, and for which groups.
+//! Where Fivetran is to send its webhooks, for which groups, and what to do if a test of one fails.
 
+use fivetran_lineage_clients::fivetran::webhooks::TestDelivery;
 use fivetran_lineage_clients::http::is_safe;
 use url::Url;
 
@@ -31,4 +32,25 @@ pub fn scope(group: Option<&str>) -> String {
     group.map_or("the whole account".into(), |group| {
         format!("the group {group}")
     })
+}
+
+/// Returns the cause and the remedy.
+pub fn test_failure(test: &TestDelivery, webhook_id: &str) -> (String, &'static str) {
+    let answer = match test.status {
+        0 => "no answer".into(),
+        status => status.to_string(),
+    };
+    let remedy = match test.status {
+        401 => {
+            "the function has another signing secret than Fivetran: check WEBHOOK_SECRET_ID and run \
+             `setup webhook`, a minute after any change of the secret"
+        }
+        500.. => "read the webhook function's log, which names the cause",
+        _ => "check that the URL is the stack's WebhookUrl, and that the stack is deployed",
+    };
+    let message = &test.message;
+    (
+        format!("a test of the webhook {webhook_id} got {answer} ({message})"),
+        remedy,
+    )
 }

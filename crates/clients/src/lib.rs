@@ -8,7 +8,6 @@
 pub mod aws;
 pub mod catalog;
 pub mod config;
-pub mod connect;
 pub mod deadline;
 pub mod error;
 pub mod fivetran;

@@ -11,7 +11,7 @@ pub fn read(path: &Path, max_bytes: u64) -> io::Result<String> {
     read_from(File::open(path)?, max_bytes)
 }
 
-/// A byte that cannot be decoded becomes U+FFFD, since it is harmless in a comment. See [`check_decoded`].
+/// A byte that cannot be decoded becomes U+FFFD, since it is harmless in a comment. `check_decoded` refuses it elsewhere.
 pub fn read_from(source: impl Read, max_bytes: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     source.take(max_bytes + 1).read_to_end(&mut bytes)?;
@@ -29,13 +29,4 @@ pub fn read_from(source: impl Read, max_bytes: u64) -> io::Result<String> {
         return Err(io::Error::other("it is not UTF-8 text; save it as UTF-8"));
     }
     Ok(text.into_owned())
-}
-
-/// Refuses a name or a value that had an undecodable byte. The caller adds the file and the line.
-pub fn check_decoded(text: &str) -> Result<(), &'static str> {
-    if text.contains(char::REPLACEMENT_CHARACTER) {
-        Err("it has a byte that is not UTF-8; save the file as UTF-8")
-    } else {
-        Ok(())
-    }
 }

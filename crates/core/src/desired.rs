@@ -87,12 +87,6 @@ impl DesiredLineage {
         }
     }
 
-    /// Returns each edge once and sorted, since several tables can give the same edge.
-    pub fn into_edges(self) -> Vec<Edge> {
-        let distinct: BTreeSet<Edge> = self.edges.into_iter().map(|desired| desired.edge).collect();
-        distinct.into_iter().collect()
-    }
-
     /// Notes that something which might have been an edge was not understood.
     pub fn missed(&mut self, skip: Skip) {
         self.completeness = Completeness::Partial;

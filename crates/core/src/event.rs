@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{ColumnEdge, Dataset, DesiredEdge, DesiredLineage, Digest, Owner, Transformation};
+use super::{ColumnEdge, Dataset, DesiredEdge, Digest, Owner, Transformation};
 
 const PRODUCER: &str = concat!("pkg:cargo/fivetran-lineage@", env!("CARGO_PKG_VERSION"));
 const RUN_EVENT: &str = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent";
@@ -33,8 +33,9 @@ pub struct Events<'a> {
 }
 
 impl<'a> Events<'a> {
-    pub fn new(owner: &'a Owner, trigger: &'a Trigger) -> Self {
-        let (job_namespace, engine) = match owner {
+    /// Without a `job_namespace`, the jobs are in the owner's usual one.
+    pub fn new(owner: &'a Owner, trigger: &'a Trigger, job_namespace: Option<&'a str>) -> Self {
+        let (usual_namespace, engine) = match owner {
             Owner::Connection(_) => ("fivetran", "fivetran"),
             Owner::App(namespace) => (namespace.as_str(), "nextjs"),
         };
@@ -51,16 +52,8 @@ impl<'a> Events<'a> {
             owner,
             trigger,
             time: format!("{:.3}", trigger.created),
-            job_namespace,
+            job_namespace: job_namespace.unwrap_or(usual_namespace),
             run_facets,
-        }
-    }
-
-    /// Takes the jobs' namespace from the mapping, which knows the group.
-    pub fn for_lineage(self, desired: &'a DesiredLineage) -> Self {
-        Self {
-            job_namespace: (desired.job_namespace.as_deref()).unwrap_or(self.job_namespace),
-            ..self
         }
     }
 
@@ -233,7 +226,7 @@ mod tests {
             column("id", "ID", Transformation::Copied),
         ];
         let owner = Owner::from_key("c1");
-        let events = Events::new(&owner, &trigger);
+        let events = Events::new(&owner, &trigger, None);
         let desired = desired("public", "users");
         let expected =
             include_str!("expected_event.json").replace("VERSION", env!("CARGO_PKG_VERSION"));
@@ -259,7 +252,7 @@ mod tests {
                 created: Timestamp::from_millisecond(milliseconds).unwrap(),
                 sync_id: Some(texts[0].clone()),
             };
-            let id = Events::new(&Owner::from_key(&texts[1]), &trigger)
+            let id = Events::new(&Owner::from_key(&texts[1]), &trigger, None)
                 .run_id(&desired(&texts[2], &texts[3]));
             assert_eq!(
                 (id.get_version_num(), id.get_variant()),

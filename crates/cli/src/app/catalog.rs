@@ -7,6 +7,7 @@ use fivetran_lineage_clients::deadline::Deadline;
 use fivetran_lineage_clients::snowflake::Snowflake;
 use fivetran_lineage_clients::snowflake::sql::QueryError;
 use fivetran_lineage_clients::{error, text_file};
+use fivetran_lineage_core::rules::check_decoded;
 use fivetran_lineage_core::{TableName, identifier};
 use fivetran_lineage_nextjs::ColumnLists;
 use futures_util::{StreamExt, stream};
@@ -21,7 +22,7 @@ impl TryFrom<String> for Key {
     type Error = String;
 
     fn try_from(typed: String) -> Result<Self, String> {
-        text_file::check_decoded(&typed)?;
+        check_decoded(&typed)?;
         typed.parse().map(Self)
     }
 }
@@ -34,7 +35,7 @@ impl TryFrom<String> for ColumnName {
     type Error = &'static str;
 
     fn try_from(typed: String) -> Result<Self, Self::Error> {
-        text_file::check_decoded(&typed)?;
+        check_decoded(&typed)?;
         Ok(Self(stored(typed)))
     }
 }

@@ -124,7 +124,7 @@ async fn passed_over(
     let mut warnings = Vec::new();
     for (group, subjects) in by_group {
         let lookup = fivetran.destination(group, &context.deadline()).await;
-        let Some(destination) = lookup.ok().and_then(|lookup| lookup.found()) else {
+        let Ok(Some(destination)) = lookup else {
             continue;
         };
         if !matches!(destination.service.as_str(), "snowflake" | "") {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use fivetran_lineage_core::source::{NameOrigin, Route, is_loopback};
+use fivetran_lineage_core::source::{NameOrigin, Route, is_loopback, is_private};
 use fivetran_lineage_core::{DesiredLineage, Rules};
 
 use super::{Warning, WarningKind, toml_key, toml_string};
@@ -74,7 +74,9 @@ pub fn doubtful_names(sources: &[MappedSource], rules: &Rules) -> Vec<Warning> {
     for ((namespace, _), sharers) in by_node {
         let routes: BTreeSet<&Route> = sharers.iter().map(|(_, route)| *route).collect();
         let address = Address::of(namespace);
-        if routes.len() > 1 && (is_private(address.host) || address.is_shared_by_tunnels(&routes)) {
+        if routes.len() > 1
+            && (may_be_reused(address.host) || address.is_shared_by_tunnels(&routes))
+        {
             let apart = sharers.iter().map(|(source, _)| {
                 let host = format!("{}.{}", source.name, source.id);
                 (*source, address.rule_with(&host))
@@ -209,13 +211,14 @@ impl<'a> Address<'a> {
 }
 
 /// Whether two networks may each have a server of their own at this host.
-fn is_private(host: &str) -> bool {
+fn may_be_reused(host: &str) -> bool {
     match host.trim_matches(['[', ']']).parse() {
+        _ if is_private(host) => true,
         Ok(IpAddr::V4(address)) => {
             let is_carrier_grade = matches!(address.octets(), [100, 64..128, ..]);
-            address.is_private() || address.is_link_local() || is_carrier_grade
+            address.is_link_local() || is_carrier_grade
         }
-        Ok(IpAddr::V6(address)) => address.is_unique_local() || address.is_unicast_link_local(),
+        Ok(IpAddr::V6(address)) => address.is_unicast_link_local(),
         Err(_) => (host.trim_end_matches('.').rsplit_once('.'))
             .is_none_or(|(_, domain)| PRIVATE_DOMAINS.contains(&domain)),
     }

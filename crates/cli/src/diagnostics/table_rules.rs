@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use fivetran_lineage_clients::fivetran::Fivetran;
 use fivetran_lineage_core::Rules;
+use fivetran_lineage_core::Schemas;
 use fivetran_lineage_core::fivetran::{Connection, Entry, Schema};
 use fivetran_lineage_core::rules::{ColumnsRule, Pattern, Patterns, Text};
 
@@ -66,12 +67,15 @@ pub(super) async fn check(
         if !unmatched.iter().any(applies) {
             continue;
         }
-        let Ok(lookup) = fivetran.schemas(&connection.id, &context.deadline()).await else {
+        let Ok((schemas, _)) = fivetran.schemas(&connection.id, &context.deadline()).await else {
             // The match may have been in this very connection.
             unmatched.retain(|pattern| !applies(pattern));
             continue;
         };
-        let schemas = lookup.found().unwrap_or_default();
+        let schemas = match schemas {
+            Schemas::Listed(listed) => listed,
+            Schemas::None | Schemas::Unavailable => BTreeMap::new(),
+        };
         let listing = listing(connection, &schemas);
         unmatched.retain_mut(|pattern| !applies(pattern) || !pattern.compare(&listing));
     }

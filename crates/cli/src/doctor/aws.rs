@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use fivetran_lineage_clients::aws::CredentialStore;
+use fivetran_lineage_clients::aws::{CredentialStore, SigningKeys};
 use fivetran_lineage_clients::config::Settings;
-use fivetran_lineage_clients::connect;
 use fivetran_lineage_clients::error::{ErrorKind, Result};
 use fivetran_lineage_clients::snowflake::SignInMethod;
 use fivetran_lineage_core::ConnectionState;
@@ -78,7 +77,7 @@ pub async fn credentials(
 
 pub async fn signing_secret(settings: &Settings, context: &Context, report: &mut DoctorReport) {
     let check = Check::SigningSecret;
-    let Ok(keys) = connect::signing_keys(settings, &context.aws).await else {
+    let Ok(keys) = SigningKeys::new(settings, &context.aws).await else {
         report
             .skip(
                 check,

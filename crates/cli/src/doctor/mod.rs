@@ -20,8 +20,10 @@ mod webhook;
 
 use check::Check;
 use fivetran_lineage_clients::Catalog;
+use fivetran_lineage_clients::aws::CredentialStore;
+use fivetran_lineage_clients::error;
+use fivetran_lineage_clients::fivetran::Fivetran;
 use fivetran_lineage_clients::http::Http;
-use fivetran_lineage_clients::{connect, error};
 use loaded::Loaded;
 use report::DoctorReport;
 use settings::Needs;
@@ -73,7 +75,7 @@ async fn examine(
     report: &mut DoctorReport,
 ) -> error::Result<()> {
     let (mut settings, bad_settings) = settings::check(context, report);
-    let store = connect::credential_store(&settings, &context.aws).await;
+    let store = CredentialStore::new(&settings, &context.aws).await;
     let credentials = aws::credentials(&store, &settings, &bad_settings, report).await;
     aws::signing_secret(&settings, context, report).await;
     aws::queue(&settings, context, report).await;
@@ -95,7 +97,7 @@ async fn examine(
         }
     }
 
-    let fivetran = connect::fivetran(&settings, &Http::new(settings.retry_policy)?, &store)?;
+    let fivetran = Fivetran::new(&settings, Http::new(settings.retry_policy)?, store);
     let mut loaded = Loaded::default();
     if credentials.fivetran
         && bad_settings.allow(Needs::Fivetran)

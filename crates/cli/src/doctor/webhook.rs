@@ -7,7 +7,7 @@ use super::check::Check;
 use super::fivetran::UNREACHABLE;
 use super::report::DoctorReport;
 use crate::destinations::Group;
-use crate::webhook_address::scope;
+use crate::webhook_address::{scope, test_failure};
 use fivetran_lineage_clients::fivetran::webhooks::{Webhook, WebhookApi};
 
 const CHECK: Check = Check::Webhook;
@@ -136,7 +136,10 @@ async fn check_delivery(id: &str, api: &WebhookApi<'_>, report: &mut DoctorRepor
         Ok(test) if test.succeeded => {
             report.pass(check, format!("a signed test from {id} was accepted"))
         }
-        Ok(test) => report.fail(check, test.describe_failure(id), test.remedy()),
+        Ok(test) => {
+            let (cause, remedy) = test_failure(&test, id);
+            report.fail(check, cause, remedy)
+        }
         Err(error) if error.kind == ErrorKind::Forbidden => report.skip(check, error),
         Err(error) => report.error(check, &error, UNREACHABLE),
     };

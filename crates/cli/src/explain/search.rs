@@ -3,7 +3,7 @@
 use fivetran_lineage_clients::Catalog;
 use fivetran_lineage_clients::error;
 use fivetran_lineage_clients::fivetran::Fivetran;
-use fivetran_lineage_clients::http::Method;
+use fivetran_lineage_core::Schemas;
 use fivetran_lineage_core::fivetran::Connection;
 use fivetran_lineage_core::{Placement, SourceKey, TableName};
 use serde_json::Value;
@@ -12,8 +12,6 @@ use tracing::Level;
 use crate::connections::title;
 use crate::spelling::split_name;
 use crate::{CliError, Context, Result, output, spelling};
-
-const MAX_CONFIG_BYTES: usize = 64 << 20;
 
 pub struct FoundTable {
     /// It has its config, which lists leave out.
@@ -97,13 +95,12 @@ async fn list_tables(
     fivetran: &Fivetran,
     context: &Context,
 ) -> error::Result<Vec<ListedTable>> {
-    let request = fivetran.call(Method::GET, &["connections", &connection.id, "schemas"])?;
-    let response = fivetran
-        .send(&request.limit(MAX_CONFIG_BYTES), &context.deadline())
-        .await?;
-    let config: Value = match response.status.as_u16() {
-        400 | 404 => Value::Null,
-        _ => Fivetran::data(&response)?,
+    let config: Value = match fivetran
+        .schemas(&connection.id, &context.deadline())
+        .await?
+    {
+        (Schemas::Listed(_), response) => Fivetran::data(&response)?,
+        _ => Value::Null,
     };
     let key = |schema: &str, table: &str| SourceKey {
         schema: schema.into(),
@@ -143,7 +140,7 @@ async fn confirm(
     context: &Context,
 ) -> Result<Option<FoundTable>> {
     let deadline = context.deadline();
-    let Some(mut connection) = catalog.fivetran.connection(id, &deadline).await?.found() else {
+    let Some(mut connection) = catalog.fivetran.connection(id, &deadline).await? else {
         return Ok(None);
     };
     connection.id = id.to_owned();

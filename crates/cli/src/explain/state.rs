@@ -60,7 +60,7 @@ pub async fn explain(
         ..previewer.catalog.settings.policy
     };
     let preview = previewer
-        .preview(&context.job(&connection.id, policy), policy)
+        .preview(&context.job(&connection.id, policy))
         .await?;
     let desired = preview
         .desired

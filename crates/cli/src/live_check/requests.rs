@@ -2,9 +2,7 @@
 
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_clients::http::{Method, Response};
-use fivetran_lineage_clients::snowflake::{
-    LINEAGE_PATH, READ_BACK_PATH, Session, UNRESOLVED, UNTYPED,
-};
+use fivetran_lineage_clients::snowflake::{LINEAGE_PATH, READ_BACK_PATH, Session, UNRESOLVED};
 use fivetran_lineage_core::event::RunEvent;
 use fivetran_lineage_core::{Dataset, Edge};
 use serde_json::json;
@@ -36,7 +34,7 @@ pub async fn post(
 
 pub async fn delete(session: &Session<'_>, edge: &Edge, target_type: &str) -> Result<Response> {
     session
-        .send(&session.delete_request(edge, UNTYPED, target_type)?)
+        .send(&session.delete_request(edge, Dataset::DEFAULT_TYPE, target_type)?)
         .await
 }
 

@@ -90,11 +90,8 @@ impl<'a> ScratchUser<'a> {
             http: owner.http.clone(),
             base: owner.base.clone(),
             account: owner.account.clone(),
-            sign_in: SignIn::with_credentials(
-                store,
-                Some(SignInMethod::KeyPair),
-                owner.account.clone(),
-            ),
+            sign_in: SignIn::Credentials(store, Some(SignInMethod::KeyPair)),
+            token: Default::default(),
             concurrency: 1,
             warehouse: None,
             shared: Default::default(),

@@ -190,7 +190,7 @@ impl<'a> Sandbox<'a> {
             sync_id: None,
         };
         let owner = Owner::from_key("live-check");
-        let events = Events::new(&owner, &trigger);
+        let events = Events::new(&owner, &trigger, None);
         let deadline = Deadline::after(CALL_TIMEOUT);
         self.sent.borrow_mut().insert(probe);
         requests::post(

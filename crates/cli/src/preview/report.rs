@@ -74,17 +74,16 @@ impl PlanReport {
         })
     }
 
-    pub async fn preview(&self, previewer: &Previewer, job: &Job) -> error::Result<Preview> {
-        let mut policy = job.policy;
+    pub async fn preview(&self, previewer: &Previewer, job: &mut Job) -> error::Result<Preview> {
         // The events are for other receivers, and the budgets are for Snowflake's cap.
         if self.format == PlanFormat::Events {
-            (policy.edge_budget, policy.column_budget) = (usize::MAX, usize::MAX);
+            (job.policy.edge_budget, job.policy.column_budget) = (usize::MAX, usize::MAX);
         }
-        previewer.preview(job, policy).await
+        previewer.preview(job).await
     }
 
-    pub async fn add(&mut self, previewer: &Previewer, job: Job, name: &str) {
-        let preview = self.preview(previewer, &job).await;
+    pub async fn add(&mut self, previewer: &Previewer, mut job: Job, name: &str) {
+        let preview = self.preview(previewer, &mut job).await;
         self.add_preview(&job, name, preview);
     }
 
@@ -125,7 +124,8 @@ impl PlanReport {
         let standing = (preview.desired.edges.iter())
             .filter_map(|desired| Some((desired, after.remove(&desired.edge.key())?)));
         if self.format == PlanFormat::Events {
-            let events = Events::new(&job.owner, &job.trigger).for_lineage(&preview.desired);
+            let job_namespace = preview.desired.job_namespace.as_deref();
+            let events = Events::new(&job.owner, &job.trigger, job_namespace);
             for (desired, record) in standing {
                 let event = json!(events.of(desired, &record.columns));
                 self.events += &text::safe_json(&format!("{event}\n"));

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use fivetran_lineage_clients::config::NAMES;
 use fivetran_lineage_clients::text_file::{self, MIB};
+use fivetran_lineage_core::rules::check_decoded;
 use tracing::Level;
 
 use crate::{CliError, Result, output};
@@ -33,13 +34,13 @@ pub fn read(path: &Path) -> Result<Vec<(String, String)>> {
 }
 
 fn is_setting(name: &str) -> bool {
-    NAMES.iter().any(|(known, _)| *known == name)
+    NAMES.contains(&name)
 }
 
 /// Returns the setting that the name is, or is one slip from. Lambda sets `_HANDLER`, so nobody mistypes it.
 fn setting_meant(name: &str) -> Option<&'static str> {
     let name = name.to_ascii_uppercase().replace('-', "_");
-    let mut known = NAMES.iter().map(|(known, _)| *known);
+    let mut known = NAMES.iter().copied();
     let is_near = |known: &str| {
         known.len().abs_diff(name.len()) <= 1 && strsim::osa_distance(known, &name) <= 1
     };
@@ -90,7 +91,7 @@ fn check(setting: &str, name: &str, value: &str, after: &str) -> Parsed<()> {
     if is_cut_key || is_cut_toml {
         return Err("quote a value of several lines".into());
     }
-    Ok(text_file::check_decoded(value)?)
+    Ok(check_decoded(value)?)
 }
 
 fn starts_with_toml(text: &str) -> bool {

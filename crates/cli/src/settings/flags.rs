@@ -1,8 +1,58 @@
-//! A flag for each setting, made from the one list of their names.
+//! A flag for each setting.
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
-use fivetran_lineage_clients::aws::Credentials;
-use fivetran_lineage_clients::config::NAMES;
+
+/// Secrets get no flag: arguments show in process lists and in a shell's history.
+const FLAGS: &[(&str, &str)] = &[
+    ("SNOWFLAKE_ACCOUNT", "The Snowflake account, as ORG-ACCOUNT"),
+    (
+        "WEBHOOK_SECRET_ID",
+        "The Secrets Manager secret with the webhook's signing key",
+    ),
+    (
+        "CREDENTIALS_SECRET_ID",
+        "The Secrets Manager secret with the credentials for Fivetran and Snowflake",
+    ),
+    (
+        "SNOWFLAKE_USER",
+        "The login name for key-pair sign-in, when no secret is named",
+    ),
+    ("SNOWFLAKE_AUTH", "token, key-pair or workload-identity"),
+    ("SNOWFLAKE_WAREHOUSE", "The warehouse for the command's SQL"),
+    (
+        "CONNECTOR_ID",
+        "Only these connections, by id, separated by commas",
+    ),
+    (
+        "SOURCE_DB_HOST",
+        "The source's namespace, for exactly one CONNECTOR_ID",
+    ),
+    (
+        "SOURCE_DB_NAME",
+        "The source's database, for exactly one CONNECTOR_ID",
+    ),
+    (
+        "SNOWFLAKE_DATABASE",
+        "The target's database, for exactly one CONNECTOR_ID",
+    ),
+    (
+        "LINEAGE_RULES",
+        "Filters and overrides: TOML text, or a path to it",
+    ),
+    ("QUEUE_URL", "The SQS FIFO queue"),
+    ("LEDGER_TABLE", "The DynamoDB table of the ledger"),
+    ("CONCURRENCY", "Most Snowflake requests in flight"),
+    (
+        "REFRESH_AFTER",
+        "Send an unchanged edge again after this long",
+    ),
+    ("PRUNE", "Remove edges that no longer hold: true or false"),
+    ("COLUMN_LINEAGE", "Send column lineage: true or false"),
+    ("EDGE_BUDGET", "Most edges of the whole deployment"),
+    ("COLUMN_EDGE_BUDGET", "Most column edges among them"),
+    ("FIVETRAN_API_URL", "Another base URL for Fivetran"),
+    ("SNOWFLAKE_URL", "Another base URL for Snowflake"),
+];
 
 /// The settings that were given as flags.
 pub struct Flags(pub Vec<(&'static str, String)>);
@@ -11,22 +61,9 @@ pub fn long(name: &str) -> String {
     name.to_lowercase().replace('_', "-")
 }
 
-/// Secrets get no flag: arguments show in process lists and in a shell's history.
-fn flagged() -> impl Iterator<Item = &'static (&'static str, &'static str)> {
-    let is_secret = |name: &str| {
-        name == "FIVETRAN_WEBHOOK_SECRET"
-            || (Credentials::KEYS.contains(&name) && name != "SNOWFLAKE_USER")
-    };
-    let is_lambdas =
-        |name: &str| name.starts_with("AWS_LAMBDA_") || matches!(name, "_HANDLER" | "RUST_LOG");
-    NAMES
-        .iter()
-        .filter(move |(name, _)| !is_secret(name) && !is_lambdas(name))
-}
-
 pub fn all() -> impl Iterator<Item = Arg> {
     // The numbers put these behind `--stack` and `--env-file`.
-    flagged().zip(100..).map(|((name, meaning), order)| {
+    FLAGS.iter().zip(100..).map(|((name, meaning), order)| {
         Arg::new(name)
             .long(long(name))
             .value_name("VALUE")
@@ -50,7 +87,8 @@ impl Args for Flags {
 impl FromArgMatches for Flags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         Ok(Self(
-            flagged()
+            FLAGS
+                .iter()
                 .filter_map(|(name, _)| Some((*name, matches.get_one::<String>(name)?.clone())))
                 .collect(),
         ))

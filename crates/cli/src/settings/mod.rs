@@ -115,7 +115,7 @@ fn is_local(name: &str) -> bool {
 
 /// A variable left over in a shell must not rename what the worker has named, even one that the stack leaves unset.
 fn adopt(variables: &mut Variables, deployed: &Variables) {
-    for (name, _) in NAMES {
+    for name in NAMES {
         match (variables.get(name), deployed.get(name)) {
             (Some(_), _) if is_local(name) => {}
             (own, theirs) => {

@@ -130,7 +130,7 @@ async fn packed_file(
     if !response.status.is_success() {
         return Err(response.to_string().into());
     }
-    let mut archive = zip::ZipArchive::new(Cursor::new(response.bytes()))?;
+    let mut archive = zip::ZipArchive::new(Cursor::new(response.body))?;
     let file = archive.by_name(
         path.trim_start_matches("/var/task/")
             .trim_start_matches("./"),

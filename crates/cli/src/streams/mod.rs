@@ -7,6 +7,7 @@ mod health;
 mod listing;
 mod script;
 mod sql;
+mod sync_mode;
 mod unlisted;
 
 use super::{Context, Result, Verdict};

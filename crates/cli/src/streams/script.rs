@@ -2,10 +2,12 @@
 //!
 //! Names appear only as quoted identifiers and in string literals.
 
-use fivetran_lineage_core::fivetran::{Column, SyncMode};
+use fivetran_lineage_core::fivetran::Column;
 use fivetran_lineage_core::identifier::{always_quote, dotted, literal};
 use fivetran_lineage_core::{Casing, TableName};
 use serde::Serialize;
+
+use super::sync_mode::SyncMode;
 
 const MAX_NAME: usize = 255;
 const STREAM_SUFFIX: &str = "_STREAM";

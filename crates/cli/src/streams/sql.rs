@@ -1,9 +1,10 @@
 //! `streams sql`: print the SQL for a stream and its task. It never calls Snowflake.
 
 use fivetran_lineage_clients::Catalog;
-use fivetran_lineage_clients::fivetran::Lookup;
-use fivetran_lineage_core::fivetran::{Column, Connection, Entry, SyncMode, Table};
-use fivetran_lineage_core::{DesiredEdge, DesiredLineage, SourceKey, TableName, identifier};
+use fivetran_lineage_core::fivetran::{Column, Connection, Entry, Table};
+use fivetran_lineage_core::{
+    DesiredEdge, DesiredLineage, Schemas, SourceKey, TableName, identifier,
+};
 use serde::Serialize;
 use tracing::Level;
 
@@ -12,6 +13,7 @@ use crate::output::text::{safe, sql_comment};
 use crate::output::{self, Format};
 use crate::snowflake_names::{PUBLISHER, stored_name};
 use crate::streams::script::{Pipeline, Statement};
+use crate::streams::sync_mode::SyncMode;
 use crate::{CliError, Context, Result, Verdict};
 
 /// Print the SQL for a stream and a task that keep a table in step with a loaded one. Nothing is run
@@ -198,7 +200,8 @@ async fn describe(
     context: &Context,
 ) -> Result<(Table, Vec<Column>)> {
     let deadline = context.deadline();
-    let table = if let Lookup::Found(mut schemas) = fivetran.schemas(connection, &deadline).await?
+    let table = if let (Schemas::Listed(mut schemas), _) =
+        fivetran.schemas(connection, &deadline).await?
         && let Some(Entry::Enabled(mut schema)) = schemas.remove(&item.schema)
         && let Some(Entry::Enabled(table)) = schema.tables.remove(&item.table)
         && table.has_readable_columns

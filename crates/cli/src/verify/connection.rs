@@ -103,7 +103,9 @@ impl Verified {
             .map(|it| (it.item.clone(), it.edge.clone()));
         let likeness = Likeness::new(&self.connection, loaded.chain(deselected).chain(recorded));
         let has_never_synced = desired.has_never_synced;
-        self.desired = desired.into_edges();
+        // Several tables can give the same edge.
+        let distinct = BTreeSet::from_iter(desired.edges.into_iter().map(|it| it.edge));
+        self.desired = Vec::from_iter(distinct);
 
         let visible_schemas = self.look_at_loaded_tables(catalog, context).await?;
         self.look_at_other_tables(&likeness, catalog, context)

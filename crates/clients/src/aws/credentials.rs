@@ -7,7 +7,9 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
+use super::Aws;
 use super::secrets::{CACHED_FOR, Fields, Secret};
+use crate::config::Settings;
 use crate::error::{ErrorKind, Result};
 
 #[derive(Clone, Debug)]
@@ -56,18 +58,16 @@ impl Credentials {
 
 pub enum CredentialStore {
     Environment(Arc<Credentials>),
-    SecretsManager {
-        secret: Secret,
-        cached: Mutex<Option<(Arc<Credentials>, Instant)>>,
-    },
+    /// The lock holds what was last fetched, and when.
+    SecretsManager(Secret, Mutex<Option<(Arc<Credentials>, Instant)>>),
 }
 
 impl CredentialStore {
-    pub fn in_secret(secret: Secret) -> Self {
-        Self::SecretsManager {
-            secret,
-            cached: Mutex::default(),
-        }
+    pub async fn new(settings: &Settings, aws: &Aws) -> Arc<Self> {
+        Arc::new(match &settings.credentials_secret_id {
+            Some(id) => Self::SecretsManager(Secret::new(aws, id).await, Mutex::default()),
+            None => Self::Environment(settings.credentials.clone().into()),
+        })
     }
 
     /// With `refused`, never those very credentials from the cache. Of many calls that were refused together,
@@ -75,7 +75,7 @@ impl CredentialStore {
     pub async fn get(&self, refused: Option<&Arc<Credentials>>) -> Result<Arc<Credentials>> {
         let (secret, mut cached) = match self {
             Self::Environment(credentials) => return Ok(credentials.clone()),
-            Self::SecretsManager { secret, cached } => (secret, cached.lock().await),
+            Self::SecretsManager(secret, cached) => (secret, cached.lock().await),
         };
         if let Some((credentials, fetched)) = &*cached
             && fetched.elapsed() < CACHED_FOR

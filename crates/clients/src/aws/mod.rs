@@ -28,7 +28,7 @@ const ATTEMPTS: u32 = 5;
 /// The SDK's configuration, loaded when the first client needs it.
 #[derive(Clone)]
 pub struct Aws {
-    config: OnceCell<SdkConfig>,
+    pub config: OnceCell<SdkConfig>,
     retry_policy: RetryPolicy,
 }
 
@@ -44,7 +44,7 @@ impl Aws {
         self.config.get_or_init(|| self.loader().load()).await
     }
 
-    fn loader(&self) -> aws_config::ConfigLoader {
+    pub fn loader(&self) -> aws_config::ConfigLoader {
         let timeouts = TimeoutConfig::builder()
             .connect_timeout(CONNECT_TIMEOUT)
             .operation_attempt_timeout(self.retry_policy.first_timeout);
@@ -54,21 +54,6 @@ impl Aws {
         aws_config::defaults(BehaviorVersion::latest())
             .timeout_config(timeouts.build())
             .retry_config(retries)
-    }
-
-    /// Builds clients for tests that run in this process, and so must not read its environment.
-    pub async fn on_loopback(endpoint: &str, retry_policy: RetryPolicy) -> Self {
-        let credentials =
-            aws_sdk_sqs::config::Credentials::new("dummy", "dummy", None, None, "test");
-        let loader = Self::new(retry_policy)
-            .loader()
-            .endpoint_url(endpoint)
-            .region("us-east-1")
-            .credentials_provider(credentials);
-        Self {
-            config: OnceCell::from(loader.load().await),
-            retry_policy,
-        }
     }
 }
 

@@ -6,6 +6,7 @@ use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
 use fivetran_lineage_core::Digest;
 
 use super::{Aws, sdk_error};
+use crate::config::Settings;
 use crate::error::{ErrorKind, Result};
 
 const MAX_BATCH_ENTRIES: usize = 10;
@@ -39,11 +40,12 @@ impl QueueMessage {
 }
 
 impl Queue {
-    pub async fn new(aws: &Aws, url: &str) -> Self {
-        Self {
+    /// Returns `None` if the settings name no queue.
+    pub async fn new(settings: &Settings, aws: &Aws) -> Option<Self> {
+        Some(Self {
+            url: settings.queue_url.clone()?,
             client: aws_sdk_sqs::Client::new(aws.config().await),
-            url: url.to_owned(),
-        }
+        })
     }
 
     /// Tries every message, and fails if any was not taken.

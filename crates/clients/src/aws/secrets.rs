@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use aws_sdk_secretsmanager::error::ProvideErrorMetadata;
 use jiff::Timestamp;
 use secrecy::SecretString;
 
@@ -38,35 +39,16 @@ impl Secret {
     }
 
     async fn version(&self, stage: &str) -> Result<Option<Version>> {
-        match self
-            .client
-            .get_secret_value()
-            .secret_id(&self.id)
-            .version_stage(stage)
-            .send()
-            .await
-        {
-            Ok(found) => {
-                let created = found
-                    .created_date
-                    .and_then(|date| Timestamp::from_second(date.secs()).ok());
-                let text = found
-                    .secret_string
-                    .or_else(|| String::from_utf8(found.secret_binary?.into_inner()).ok());
-                Ok(text.map(|text| Version {
-                    text: text.into(),
-                    created,
-                }))
-            }
-            Err(error)
-                if error
-                    .as_service_error()
-                    .is_some_and(|cause| cause.is_resource_not_found_exception()) =>
-            {
-                Ok(None)
-            }
-            Err(error) => Err(sdk_error(&format!("read the secret {}", self.id), error)),
-        }
+        let request = self.client.get_secret_value().secret_id(&self.id);
+        let found = match request.version_stage(stage).send().await {
+            Ok(found) => found,
+            Err(error) if error.code() == Some("ResourceNotFoundException") => return Ok(None),
+            Err(error) => return Err(sdk_error(&format!("read the secret {}", self.id), error)),
+        };
+        let created = (found.created_date).and_then(|at| Timestamp::from_second(at.secs()).ok());
+        let binary = || String::from_utf8(found.secret_binary?.into_inner()).ok();
+        let text = found.secret_string.or_else(binary).map(Into::into);
+        Ok(text.map(|text| Version { text, created }))
     }
 
     pub async fn store(&self, fields: &Fields) -> Result<()> {

@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use secrecy::{ExposeSecret, SecretString};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 use tokio::time::Instant;
 
+use super::Aws;
 use super::secrets::{CACHED_FOR, Fields, Secret, Version};
+use crate::config::Settings;
 use crate::error::{ErrorKind, Result};
 
 /// Fivetran retries a delivery for a day.
@@ -31,14 +33,21 @@ struct Keys {
     current: SecretString,
     previous_until: Option<Timestamp>,
     /// Fetched only once a signature fails against the current key.
-    previous: Option<Option<SecretString>>,
+    previous: OnceCell<Option<SecretString>>,
 }
 
 impl SigningKeys {
-    pub fn in_secret(secret: Secret) -> Self {
-        Self::SecretsManager {
-            secret,
-            cache: Mutex::default(),
+    pub async fn new(settings: &Settings, aws: &Aws) -> Result<Self> {
+        match (&settings.webhook_secret_id, &settings.webhook_secret) {
+            (Some(id), _) => Ok(Self::SecretsManager {
+                secret: Secret::new(aws, id).await,
+                cache: Mutex::default(),
+            }),
+            (None, Some(key)) => Ok(Self::Environment(key.clone())),
+            (None, None) => Err(ErrorKind::Config.error(
+                "neither WEBHOOK_SECRET_ID nor FIVETRAN_WEBHOOK_SECRET is set; \
+                 without one no signature can be checked",
+            )),
         }
     }
 
@@ -58,8 +67,7 @@ impl SigningKeys {
         };
         let Cache { keys, last_refetch } = &mut *cache;
         if let Some(cached) = keys
-            .as_mut()
-            .filter(|keys| keys.fetched.elapsed() < CACHED_FOR)
+            && cached.fetched.elapsed() < CACHED_FOR
         {
             if cached.any(secret, &test).await? {
                 return Ok(true);
@@ -91,28 +99,19 @@ impl Keys {
             fetched: Instant::now(),
             current,
             previous_until,
-            previous: None,
+            previous: OnceCell::new(),
         })
     }
 
-    async fn any(
-        &mut self,
-        secret: &Secret,
-        test: &impl Fn(&SecretString) -> bool,
-    ) -> Result<bool> {
+    async fn any(&self, secret: &Secret, test: &impl Fn(&SecretString) -> bool) -> Result<bool> {
         if test(&self.current) {
             return Ok(true);
         }
-        if self
-            .previous_until
-            .is_none_or(|until| until < Timestamp::now())
-        {
+        if self.previous_until < Some(Timestamp::now()) {
             return Ok(false);
         }
-        if self.previous.is_none() {
-            self.previous = Some(secret.previous().await?.as_ref().and_then(key_in));
-        }
-        Ok(self.previous.iter().flatten().any(test))
+        let fetch = async || secret.previous().await.map(|it| key_in(&it?));
+        Ok(self.previous.get_or_try_init(fetch).await?.iter().any(test))
     }
 }
 

@@ -47,7 +47,7 @@ impl Catalog {
 
     /// Without credentials that Snowflake accepts, a locator is assumed to be this account's.
     pub async fn place(&self, group: &str, deadline: &Deadline) -> Result<Placement> {
-        let destination = self.fivetran.destination(group, deadline).await?.found();
+        let destination = self.fivetran.destination(group, deadline).await?;
         self.place_destination(destination.as_ref(), Purpose::Read, deadline)
             .await
     }
@@ -108,7 +108,7 @@ impl Catalog {
         });
         let mut locators = BTreeSet::new();
         for group in BTreeSet::from_iter(listed.iter().map(|it| &it.group_id)) {
-            let destination = self.fivetran.destination(group, deadline).await?.found();
+            let destination = self.fivetran.destination(group, deadline).await?;
             locators.extend(destination.and_then(|it| it.locator().map(str::to_uppercase)));
         }
         Ok(locators)

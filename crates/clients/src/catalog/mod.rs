@@ -3,17 +3,16 @@
 mod locator;
 
 use fivetran_lineage_core::fivetran::Destination;
-use fivetran_lineage_core::{Completeness, DesiredLineage, Placement, Reason, Schemas};
+use fivetran_lineage_core::{Completeness, DesiredLineage, Placement, Reason};
 use locator::Locator;
 pub use locator::Purpose;
 use tokio::sync::Mutex;
 
-use crate::aws::Aws;
+use crate::aws::{Aws, CredentialStore};
 use crate::config::Settings;
-use crate::connect;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::fivetran::{Fivetran, Lookup};
+use crate::fivetran::Fivetran;
 use crate::http::Http;
 use crate::snowflake::Snowflake;
 
@@ -36,10 +35,10 @@ impl Catalog {
     /// Makes no request, since credentials are fetched when a vendor is first asked.
     pub async fn new(settings: Settings, aws: &Aws) -> Result<Self> {
         let http = Http::new(settings.retry_policy)?;
-        let credentials = connect::credential_store(&settings, aws).await;
+        let credentials = CredentialStore::new(&settings, aws).await;
         Ok(Self {
-            fivetran: connect::fivetran(&settings, &http, &credentials)?,
-            snowflake: connect::snowflake(&settings, &http, &credentials, aws).await?,
+            fivetran: Fivetran::new(&settings, http.clone(), credentials.clone()),
+            snowflake: Snowflake::new(&settings, http, credentials, aws).await?,
             settings,
             locator: Mutex::default(),
         })
@@ -77,7 +76,7 @@ impl Catalog {
             Purpose::Read | Purpose::Write => Ok(()),
         };
         defer_if_quota_is_low()?;
-        let Lookup::Found(mut connection) = fivetran.connection(id, deadline).await? else {
+        let Some(mut connection) = fivetran.connection(id, deadline).await? else {
             let skip = Reason::ConnectionNotFound.of(id);
             return Ok(DesiredLineage::nothing("", Completeness::Gone, skip).into());
         };
@@ -105,7 +104,7 @@ impl Catalog {
             return Ok(passed_over(Reason::Excluded.of(name)).into());
         }
 
-        let destination = fivetran.destination(group, deadline).await?.found();
+        let destination = fivetran.destination(group, deadline).await?;
         let desired = match self
             .place_destination(destination.as_ref(), purpose, deadline)
             .await?
@@ -113,11 +112,7 @@ impl Catalog {
             Placement::Elsewhere(_) => passed_over(Reason::OtherDestination.of(name)),
             Placement::Unknown(cause) => unreadable(cause),
             Placement::Here(target) => {
-                let schemas = match fivetran.schemas(id, deadline).await? {
-                    Lookup::Found(listed) => Schemas::Listed(listed),
-                    Lookup::NotFound(code) if code == "NotFound_SchemaConfig" => Schemas::None,
-                    Lookup::NotFound(_) => Schemas::Unavailable,
-                };
+                let (schemas, _) = fivetran.schemas(id, deadline).await?;
                 let mapping = self.mapping_for(&connection, purpose, deadline).await?;
                 mapping.edges(&connection, &target, schemas)
             }

@@ -20,6 +20,7 @@ use crate::error::{ErrorKind, Result};
 use crate::http::RetryPolicy;
 use crate::snowflake::SignInMethod;
 
+const FIVETRAN_URL: &str = "https://api.fivetran.com";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Every value that was given is valid. What a handler cannot do without is demanded when its clients are built.
@@ -44,7 +45,7 @@ pub struct Settings {
     pub concurrency: usize,
     pub policy: Policy,
     pub(crate) column_lineage: bool,
-    pub fivetran_url: Option<Url>,
+    pub fivetran_url: Url,
     pub snowflake_url: Option<Url>,
     pub retry_policy: RetryPolicy,
 }
@@ -82,7 +83,8 @@ impl Settings {
                 forget_unconfirmed: false,
             },
             column_lineage: parsed(variables, "COLUMN_LINEAGE", values::switch)?.unwrap_or(false),
-            fivetran_url: parsed(variables, "FIVETRAN_API_URL", values::base_url)?,
+            fivetran_url: parsed(variables, "FIVETRAN_API_URL", values::base_url)?
+                .unwrap_or_else(|| FIVETRAN_URL.parse().expect("it is a URL")),
             snowflake_url: parsed(variables, "SNOWFLAKE_URL", values::base_url)?,
             retry_policy: RetryPolicy::default(),
         };
@@ -105,6 +107,18 @@ impl Settings {
         self.account.as_ref().ok_or_else(|| {
             ErrorKind::Config.error("SNOWFLAKE_ACCOUNT is not set; give it as ORG-ACCOUNT")
         })
+    }
+
+    /// Credentials in the environment cannot appear later, so a function without them need not start.
+    pub fn check_credentials(&self) -> Result<()> {
+        if self.credentials_secret_id.is_some() {
+            return Ok(());
+        }
+        self.credentials.require_fivetran()?;
+        let default = SignInMethod::default_for(&self.credentials);
+        self.sign_in_method
+            .unwrap_or(default)
+            .check(&self.credentials)
     }
 
     pub fn sole_connection(&self) -> Option<&str> {
@@ -149,14 +163,9 @@ pub struct SettingError {
 
 impl fmt::Display for SettingError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            name,
-            value,
-            remedy,
-        } = self;
-        match value {
-            Some(value) => write!(f, "{name} is {value:?}: {remedy}"),
-            None => write!(f, "{name}: {remedy}"),
+        match &self.value {
+            Some(value) => write!(f, "{} is {value:?}: {}", self.name, self.remedy),
+            None => write!(f, "{}: {}", self.name, self.remedy),
         }
     }
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
+use fivetran_lineage_core::Schemas;
 use fivetran_lineage_core::fivetran::{
-    ColumnList, Connection, Destination, Entry, ManyTables, OneTable, Schema, SchemaConfig,
+    ColumnList, Connection, Destination, ManyTables, OneTable, SchemaConfig,
 };
 use secrecy::ExposeSecret;
 use serde::Deserialize;
@@ -22,6 +23,7 @@ use url::Url;
 use super::quota::Quota;
 use super::source_quota::SourceQuota;
 use crate::aws::{CredentialStore, Credentials};
+use crate::config::Settings;
 use crate::deadline::Deadline;
 use crate::error::{ErrorKind, Result};
 use crate::http::{Authorization, Http, Method, Request, Response, StatusCode, Throttle};
@@ -52,31 +54,14 @@ pub struct Fivetran {
     source_quota: RefCell<SourceQuota>,
 }
 
-struct CachedDestination {
-    destination: Destination,
-    fetched: Instant,
-}
-
-pub enum Lookup<T> {
-    Found(T),
-    /// The text is Fivetran's error code.
-    NotFound(String),
-}
-
-impl<T> Lookup<T> {
-    pub fn found(self) -> Option<T> {
-        match self {
-            Self::Found(found) => Some(found),
-            Self::NotFound(_) => None,
-        }
-    }
-}
+/// It has the time at which it was fetched.
+type CachedDestination = (Destination, Instant);
 
 impl Fivetran {
-    pub fn new(http: Http, base: Url, credentials: Arc<CredentialStore>) -> Self {
+    pub fn new(settings: &Settings, http: Http, credentials: Arc<CredentialStore>) -> Self {
         Self {
             http,
-            base,
+            base: settings.fivetran_url.clone(),
             credentials,
             throttle: RefCell::new(Throttle::new(CONCURRENCY).into()),
             destinations: RefCell::default(),
@@ -96,7 +81,8 @@ impl Fivetran {
         self.throttle.borrow().clone()
     }
 
-    pub async fn connection(&self, id: &str, deadline: &Deadline) -> Result<Lookup<Connection>> {
+    /// Returns `None` for a connection that is deleted, or hidden from the key.
+    pub async fn connection(&self, id: &str, deadline: &Deadline) -> Result<Option<Connection>> {
         self.details(&["connections", id], deadline).await
     }
 
@@ -113,7 +99,7 @@ impl Fivetran {
         &self,
         group: &str,
         deadline: &Deadline,
-    ) -> Result<Lookup<Destination>> {
+    ) -> Result<Option<Destination>> {
         self.destination_within(DESTINATION_CACHED_FOR, group, deadline)
             .await
     }
@@ -123,7 +109,7 @@ impl Fivetran {
         &self,
         group: &str,
         deadline: &Deadline,
-    ) -> Result<Lookup<Destination>> {
+    ) -> Result<Option<Destination>> {
         self.destination_within(self.reset_at.get().elapsed(), group, deadline)
             .await
     }
@@ -133,7 +119,7 @@ impl Fivetran {
         max_age: Duration,
         group: &str,
         deadline: &Deadline,
-    ) -> Result<Lookup<Destination>> {
+    ) -> Result<Option<Destination>> {
         let asked = Instant::now();
         let slot = self
             .destinations
@@ -142,46 +128,35 @@ impl Fivetran {
             .or_default()
             .clone();
         let mut cached = slot.lock().await;
-        if let Some(cached) = cached
-            .as_ref()
-            .filter(|cached| asked.duration_since(cached.fetched) < max_age)
+        if let Some((destination, fetched)) = &*cached
+            && asked.duration_since(*fetched) < max_age
         {
-            return Ok(Lookup::Found(cached.destination.clone()));
+            return Ok(Some(destination.clone()));
         }
-        let lookup: Lookup<Destination> = self.details(&["destinations", group], deadline).await?;
-        *cached = match &lookup {
-            // An answer that lacks something may be a passing fault, so it is not kept.
-            Lookup::Found(destination)
-                if !destination.service.is_empty()
-                    && (destination.service != "snowflake" || destination.database.is_some()) =>
-            {
-                Some(CachedDestination {
-                    destination: destination.clone(),
-                    fetched: Instant::now(),
-                })
-            }
-            _ => None,
+        let found: Option<Destination> = self.details(&["destinations", group], deadline).await?;
+        // An answer that lacks something may be a passing fault, so it is not kept.
+        let is_whole = |it: &Destination| {
+            !it.service.is_empty() && (it.service != "snowflake" || it.database.is_some())
         };
-        Ok(lookup)
+        *cached = found.clone().filter(is_whole).zip(Some(Instant::now()));
+        Ok(found)
     }
 
-    pub async fn schemas(
-        &self,
-        id: &str,
-        deadline: &Deadline,
-    ) -> Result<Lookup<BTreeMap<String, Entry<Schema>>>> {
-        let request = self
-            .call(Method::GET, &["connections", id, "schemas"])?
-            .limit(MAX_LISTING);
-        let response = self.send(&request, deadline).await?;
+    /// The response comes too, for callers that want more of it than the mapping does.
+    pub async fn schemas(&self, id: &str, deadline: &Deadline) -> Result<(Schemas, Response)> {
+        let request = self.call(Method::GET, &["connections", id, "schemas"])?;
+        let response = self.send(&request.limit(MAX_LISTING), deadline).await?;
         // Some connectors have no schema config at all, and may say so with a 400.
-        if matches!(response.status.as_u16(), 400 | 404) && !response.is_html() {
+        let schemas = if matches!(response.status.as_u16(), 400 | 404) && !response.is_html() {
             self.throttle().reset_failures();
-            return Ok(Lookup::NotFound(response.code));
-        }
-        Ok(Lookup::Found(
-            Self::data::<SchemaConfig>(&response)?.parse(),
-        ))
+            match response.code.as_str() {
+                "NotFound_SchemaConfig" => Schemas::None,
+                _ => Schemas::Unavailable,
+            }
+        } else {
+            Schemas::Listed(Self::data::<SchemaConfig>(&response)?.parse())
+        };
+        Ok((schemas, response))
     }
 
     /// Makes the batch call. A table that it leaves out, or lists with no columns, is not given to `listed`.
@@ -230,16 +205,16 @@ impl Fivetran {
         &self,
         path: &[&str],
         deadline: &Deadline,
-    ) -> Result<Lookup<T>> {
+    ) -> Result<Option<T>> {
         let response = self
             .send(&self.call(Method::GET, path)?.accept(VERSION_2), deadline)
             .await?;
         // A web page's 404 comes from a proxy or a wrong URL, and says nothing about the connection.
         if response.status == StatusCode::NOT_FOUND && !response.is_html() {
             self.throttle().reset_failures();
-            return Ok(Lookup::NotFound(response.code));
+            return Ok(None);
         }
-        Self::data(&response).map(Lookup::Found)
+        Self::data(&response).map(Some)
     }
 
     pub async fn list<T: DeserializeOwned>(

@@ -27,131 +27,91 @@ pub trait ColumnSink {
     fn refused(&mut self, table: usize, error: &Error);
 }
 
-struct ColumnReader<'a, S> {
-    fivetran: &'a Fivetran,
-    connection: &'a str,
-    tables: &'a [&'a SourceKey],
-    deadline: &'a Deadline,
-    sink: &'a mut S,
-    refusals_in_a_row: usize,
-}
+/// Tables that are still to be read, each with its place in the list.
+type Unread<'a> = VecDeque<(usize, &'a SourceKey)>;
 
 impl Fivetran {
     /// The tables of one schema should be neighbours in the list. After an error, the rest were not asked for.
     pub async fn read_columns(
         &self,
-        connection: &str,
+        id: &str,
         tables: &[&SourceKey],
         deadline: &Deadline,
         sink: &mut impl ColumnSink,
     ) -> Result<()> {
-        let mut reader = ColumnReader {
-            fivetran: self,
-            connection,
-            tables,
-            deadline,
-            sink,
-            refusals_in_a_row: 0,
-        };
-        reader.read_in_batches((0..tables.len()).collect()).await
-    }
-}
-
-impl<S: ColumnSink> ColumnReader<'_, S> {
-    async fn read_in_batches(&mut self, mut unread: VecDeque<usize>) -> Result<()> {
-        let mut batch_refusals = 0;
-        loop {
-            let batch = self.next(&mut unread, MAX_COLUMN_BATCH);
-            let Some(&first) = batch.first() else {
-                return Ok(());
-            };
-            let mut left_out = VecDeque::from(batch);
-            if batch_refusals < MAX_BATCH_REFUSALS {
-                match self
-                    .read_batch(&self.tables[first].schema, &mut left_out)
-                    .await
-                {
+        let mut unread: Unread = tables.iter().copied().enumerate().collect();
+        let (mut batch_refusals, mut table_refusals) = (0, 0);
+        while !unread.is_empty() {
+            let mut batch = next_wanted(&mut unread, MAX_COLUMN_BATCH, sink);
+            if let Some(&(_, first)) = batch.front()
+                && batch_refusals < MAX_BATCH_REFUSALS
+            {
+                let names = Vec::from_iter(batch.iter().map(|(_, key)| key.table.as_str()));
+                let listed = |(name, columns)| {
+                    let place = batch.iter().position(|(_, key)| key.table == name);
+                    if let Some((table, _)) = place.and_then(|place| batch.remove(place)) {
+                        table_refusals = 0;
+                        sink.listed(table, columns);
+                    }
+                };
+                let read = self.columns_of_tables(id, &first.schema, &names, deadline, listed);
+                match read.await {
                     Ok(()) => batch_refusals = 0,
                     Err(error) if ends_the_read(&error) => return Err(error),
                     Err(_) => batch_refusals += 1,
                 }
             }
-            self.read_one_by_one(left_out).await?;
-        }
-    }
-
-    /// Takes each table that the answer lists out of `unread`.
-    async fn read_batch(&mut self, schema: &str, unread: &mut VecDeque<usize>) -> Result<()> {
-        let Self {
-            fivetran,
-            connection,
-            tables,
-            deadline,
-            ..
-        } = *self;
-        let names: Vec<&str> = unread
-            .iter()
-            .map(|table| tables[*table].table.as_str())
-            .collect();
-        let listed = |(name, columns)| {
-            let place = unread.iter().position(|table| tables[*table].table == name);
-            if let Some(table) = place.and_then(|place| unread.remove(place)) {
-                self.listed(table, columns);
+            // What the batch call left out is asked for one table at a time.
+            while !batch.is_empty() {
+                let group = next_wanted(&mut batch, TABLE_CONCURRENCY, sink);
+                let ask = async |&(table, key): &(usize, &SourceKey)| {
+                    let read = self.columns_of_table(id, &key.schema, &key.table, deadline);
+                    (table, read.await)
+                };
+                let answers = join_all(group.iter().map(ask)).await;
+                hand_over(answers, &mut table_refusals, sink)?;
             }
-        };
-        fivetran
-            .columns_of_tables(connection, schema, &names, deadline, listed)
-            .await
-    }
-
-    async fn read_one_by_one(&mut self, mut unread: VecDeque<usize>) -> Result<()> {
-        while !unread.is_empty() {
-            let group = self.next(&mut unread, TABLE_CONCURRENCY);
-            let ask = |table: &usize| {
-                let SourceKey { schema, table } = self.tables[*table];
-                self.fivetran
-                    .columns_of_table(self.connection, schema, table, self.deadline)
-            };
-            let answers = join_all(group.iter().map(ask)).await;
-            let mut outcome = Ok(());
-            for (table, answer) in group.into_iter().zip(answers) {
-                match answer {
-                    Ok(columns) => self.listed(table, columns),
-                    Err(error) if ends_the_read(&error) => outcome = Err(error),
-                    Err(error) => {
-                        self.sink.refused(table, &error);
-                        self.refusals_in_a_row += 1;
-                        if self.refusals_in_a_row >= MAX_TABLE_REFUSALS {
-                            outcome = outcome.and(Err(error));
-                        }
-                    }
-                }
-            }
-            outcome?;
         }
         Ok(())
     }
+}
 
-    fn listed(&mut self, table: usize, columns: ColumnList) {
-        self.refusals_in_a_row = 0;
-        self.sink.listed(table, columns);
+/// Takes the next tables of one schema that the sink still wants.
+fn next_wanted<'a>(unread: &mut Unread<'a>, max: usize, sink: &impl ColumnSink) -> Unread<'a> {
+    let mut taken = Unread::new();
+    while taken.len() < max
+        && let Some(next) = unread
+            .pop_front_if(|(_, next)| taken.front().is_none_or(|(_, it)| it.schema == next.schema))
+    {
+        taken.extend(sink.wants(next.0).then_some(next));
     }
+    taken
+}
 
-    /// Takes the next tables of one schema that the sink still wants.
-    fn next(&self, unread: &mut VecDeque<usize>, max: usize) -> Vec<usize> {
-        let schema = |table: &usize| &self.tables[*table].schema;
-        let mut taken = Vec::new();
-        while taken.len() < max
-            && let Some(table) = unread.pop_front_if(|next| {
-                taken
-                    .first()
-                    .is_none_or(|first| schema(first) == schema(next))
-            })
-        {
-            taken.extend(self.sink.wants(table).then_some(table));
+/// Gives the sink every answer, even after one that ends the read.
+fn hand_over(
+    answers: Vec<(usize, Result<ColumnList>)>,
+    refusals_in_a_row: &mut usize,
+    sink: &mut impl ColumnSink,
+) -> Result<()> {
+    let mut outcome = Ok(());
+    for (table, answer) in answers {
+        match answer {
+            Ok(columns) => {
+                *refusals_in_a_row = 0;
+                sink.listed(table, columns);
+            }
+            Err(error) if ends_the_read(&error) => outcome = Err(error),
+            Err(error) => {
+                sink.refused(table, &error);
+                *refusals_in_a_row += 1;
+                if *refusals_in_a_row >= MAX_TABLE_REFUSALS {
+                    outcome = outcome.and(Err(error));
+                }
+            }
         }
-        taken
     }
+    outcome
 }
 
 /// Whether asking in another way, or for another table, would be refused as well.

@@ -6,5 +6,5 @@ mod quota;
 mod source_quota;
 pub mod webhooks;
 
-pub use client::{Fivetran, Lookup};
+pub use client::Fivetran;
 pub use column_reader::ColumnSink;

@@ -61,33 +61,9 @@ pub struct TestDelivery {
     pub succeeded: bool,
     /// Fivetran gives 0 if there was no answer.
     #[serde(deserialize_with = "lenient")]
-    status: u16,
+    pub status: u16,
     #[serde(deserialize_with = "lenient")]
-    message: String,
-}
-
-impl TestDelivery {
-    pub fn describe_failure(&self, webhook_id: &str) -> String {
-        let answer = match self.status {
-            0 => "no answer".into(),
-            status => status.to_string(),
-        };
-        format!(
-            "a test of the webhook {webhook_id} got {answer} ({})",
-            self.message
-        )
-    }
-
-    pub fn remedy(&self) -> &'static str {
-        match self.status {
-            401 => {
-                "the function has another signing secret than Fivetran: check WEBHOOK_SECRET_ID and run \
-                 `setup webhook`, a minute after any change of the secret"
-            }
-            500.. => "read the webhook function's log, which names the cause",
-            _ => "check that the URL is the stack's WebhookUrl, and that the stack is deployed",
-        }
-    }
+    pub message: String,
 }
 
 pub struct WebhookApi<'a> {
@@ -112,12 +88,11 @@ impl WebhookApi<'_> {
         url: &Url,
         secret: &SecretString,
     ) -> Result<Webhook> {
-        let request = match group {
-            Some(group) => self
-                .fivetran
-                .call(Method::POST, &["webhooks", "group", group])?,
-            None => self.fivetran.call(Method::POST, &["webhooks", "account"])?,
+        let path: &[&str] = match group {
+            Some(group) => &["webhooks", "group", group],
+            None => &["webhooks", "account"],
         };
+        let request = self.fivetran.call(Method::POST, path)?;
         self.save(request, url, secret).await
     }
 

@@ -22,7 +22,7 @@ pub struct Response {
     /// The status is a final 2xx, and the body is of the kind that the vendor sends with one.
     pub is_success: bool,
     headers: HeaderMap,
-    body: Vec<u8>,
+    pub body: Vec<u8>,
     /// Both vendors explain an error with `code` and `message`. They are empty where there is none.
     pub code: String,
     pub message: String,
@@ -83,10 +83,6 @@ impl Response {
 
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok().map(str::trim)
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.body
     }
 
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {

@@ -2,15 +2,19 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use fivetran_lineage_core::Account;
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
 use url::Url;
 
 use super::lineage::RejectionLimit;
+use super::sign_in::Token;
 use super::{REMOVAL_CONCURRENCY, SignIn};
+use crate::aws::{Aws, CredentialStore};
+use crate::config::Settings;
 use crate::deadline::Deadline;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::http::{Http, Method, Request, Response, StatusCode, Throttle};
 
 pub struct Snowflake {
@@ -18,6 +22,7 @@ pub struct Snowflake {
     pub base: Url,
     pub account: Account,
     pub sign_in: SignIn,
+    pub token: Mutex<Option<Arc<Token>>>,
     pub concurrency: usize,
     /// SQL runs in this warehouse, or else in the user's default one. The name is as Snowflake stores it.
     pub warehouse: Option<String>,
@@ -42,14 +47,46 @@ pub struct Session<'a> {
 }
 
 impl Snowflake {
+    pub async fn new(
+        settings: &Settings,
+        http: Http,
+        credentials: Arc<CredentialStore>,
+        aws: &Aws,
+    ) -> Result<Self> {
+        let account = settings.account()?.clone();
+        let usual = format!("https://{}", account.host());
+        let base = (settings.snowflake_url.clone()).map_or_else(|| usual.parse(), Ok);
+        let base = base.map_err(|error| {
+            ErrorKind::Config.error(format!(
+                "{usual} is not a URL ({error}); check SNOWFLAKE_ACCOUNT"
+            ))
+        })?;
+        Ok(Self {
+            sign_in: SignIn::new(settings.sign_in_method, credentials, &base, aws).await?,
+            token: Mutex::default(),
+            http,
+            base,
+            account,
+            concurrency: settings.concurrency,
+            warehouse: settings.warehouse.clone(),
+            shared: RefCell::default(),
+        })
+    }
+
     /// Starts a session with limits of its own.
     pub fn session<'a>(&'a self, deadline: &'a Deadline) -> Session<'a> {
-        self.session_with(self.new_traffic(), deadline)
+        Session {
+            snowflake: self,
+            deadline,
+            traffic: self.new_traffic(),
+        }
     }
 
     /// Starts a session that shares its limits with every other such session, until [`Self::reset`].
     pub fn shared_session<'a>(&'a self, deadline: &'a Deadline) -> Session<'a> {
-        self.session_with(self.shared_traffic(), deadline)
+        let mut session = self.session(deadline);
+        session.traffic = self.shared_traffic();
+        session
     }
 
     pub fn shared_traffic(&self) -> Rc<Traffic> {
@@ -71,14 +108,6 @@ impl Snowflake {
             read_back_refusal: OnceCell::new(),
             bad_read_backs_in_a_row: Cell::new(0),
         })
-    }
-
-    fn session_with<'a>(&'a self, traffic: Rc<Traffic>, deadline: &'a Deadline) -> Session<'a> {
-        Session {
-            snowflake: self,
-            deadline,
-            traffic,
-        }
     }
 }
 
@@ -108,14 +137,13 @@ impl Session<'_> {
 
     /// A 401 is answered once with a fresh token.
     async fn send_signed_in(&self, request: &Request, deadline: &Deadline) -> Result<Response> {
-        let Snowflake { http, sign_in, .. } = self.snowflake;
-        let throttle = self.throttle();
-        let token = sign_in.token(None, throttle).await?;
+        let (http, throttle) = (&self.snowflake.http, self.throttle());
+        let token = self.token(None).await?;
         let mut response = http
             .send(request, &token.authorization, deadline, throttle)
             .await?;
         if response.status == StatusCode::UNAUTHORIZED {
-            let fresh = sign_in.token(Some(&token), throttle).await?;
+            let fresh = self.token(Some(&token)).await?;
             response = http
                 .send(request, &fresh.authorization, deadline, throttle)
                 .await?;

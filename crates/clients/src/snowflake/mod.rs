@@ -13,5 +13,3 @@ pub use delete::{REMOVAL_CONCURRENCY, Removed, TABLE_TYPES};
 pub use lineage::{PATH as LINEAGE_PATH, Posted, UNRESOLVED};
 pub use read_back::{PATH as READ_BACK_PATH, Presence};
 pub use sign_in::{SignIn, SignInMethod};
-
-pub const UNTYPED: &str = fivetran_lineage_core::Dataset::DEFAULT_TYPE;

@@ -21,10 +21,8 @@ pub enum Presence {
     Unknown(String),
 }
 
-enum ReadBack {
-    Edges(Vec<Value>),
-    Unavailable(String),
-}
+/// The edges, or the reason why Snowflake gave none.
+type ReadBack = std::result::Result<Vec<Value>, String>;
 
 impl Session<'_> {
     pub async fn presence(&self, edge: &Edge) -> Result<Presence> {
@@ -38,15 +36,15 @@ impl Session<'_> {
                 && self.is_node(&found["target"], &edge.target)
         };
         Ok(match self.edges_into(&edge.target, Some(filter)).await? {
-            ReadBack::Edges(edges) if edges.iter().any(is_this_edge) => Presence::Present,
-            ReadBack::Edges(_) => Presence::Absent,
-            ReadBack::Unavailable(reason) => Presence::Unknown(reason),
+            Ok(edges) if edges.iter().any(is_this_edge) => Presence::Present,
+            Ok(_) => Presence::Absent,
+            Err(reason) => Presence::Unknown(reason),
         })
     }
 
     /// Lists the external sources of a dataset, whoever sent them. The list is empty without read-back.
     pub async fn sources_of(&self, target: &Dataset) -> Result<Vec<Dataset>> {
-        let ReadBack::Edges(edges) = self.edges_into(target, None).await? else {
+        let Ok(edges) = self.edges_into(target, None).await? else {
             return Ok(Vec::new());
         };
         let source = |edge: &Value| {
@@ -71,7 +69,7 @@ impl Session<'_> {
         }
         let traffic = &self.traffic;
         if let Some(reason) = traffic.read_back_refusal.get() {
-            return Ok(ReadBack::Unavailable(reason.clone()));
+            return Ok(Err(reason.clone()));
         }
         let mut body = json!({"anchor": {"side": "TARGET", "namespace": target.namespace, "name": target.name}});
         if let Some(filter) = filter {
@@ -84,7 +82,7 @@ impl Session<'_> {
         let response = self.send(&request.expecting(has_edges)).await?;
         if response.is_success {
             traffic.bad_read_backs_in_a_row.set(0);
-            return Ok(ReadBack::Edges(response.json::<Found>()?.edges));
+            return Ok(Ok(response.json::<Found>()?.edges));
         }
         traffic.bad_read_backs_in_a_row.update(|count| count + 1);
         let may_be_about_this_edge =
@@ -94,7 +92,7 @@ impl Session<'_> {
         {
             traffic.read_back_refusal.get_or_init(|| response.words());
         }
-        Ok(ReadBack::Unavailable(response.words()))
+        Ok(Err(response.words()))
     }
 
     /// Every key of a node is optional, so only those that are there can tell it from `dataset`.

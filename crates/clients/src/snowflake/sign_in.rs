@@ -3,19 +3,25 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use fivetran_lineage_core::Account;
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
-use tokio::sync::Mutex;
 use tokio::time::Instant;
+use url::Url;
 
+use super::Session;
 use super::key_pair::KeyPair;
-use crate::aws::{CredentialStore, Credentials, Identity};
-use crate::error::Result;
-use crate::http::{Authorization, Throttle};
+use crate::aws::{Aws, CredentialStore, Credentials, Identity};
+use crate::error::{ErrorKind, Result};
+use crate::http::{Authorization, is_loopback};
 
 /// Snowflake may refuse a JWT that arrives over a minute after it was issued.
 const REUSED_FOR: Duration = Duration::from_secs(45);
+const TOKEN_TYPE: &str = "x-snowflake-authorization-token-type";
+const OWN_DOMAINS: [&str; 3] = [
+    ".snowflakecomputing.com",
+    ".snowflakecomputing.cn",
+    ".snowflakecomputing.mil",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SignInMethod {
@@ -74,128 +80,100 @@ impl SignInMethod {
     }
 }
 
-pub struct SignIn {
-    source: TokenSource,
-    cached: Mutex<Option<Arc<Token>>>,
-}
-
-enum TokenSource {
-    Credentials {
-        store: Arc<CredentialStore>,
-        method: Option<SignInMethod>,
-        account: Account,
-    },
+pub enum SignIn {
+    /// Without a method, the credentials decide, so that storing a key switches to it.
+    Credentials(Arc<CredentialStore>, Option<SignInMethod>),
     Identity(Identity),
 }
 
-pub(super) struct Token {
-    pub authorization: Authorization,
-    pub method: SignInMethod,
+pub struct Token {
+    pub(super) authorization: Authorization,
+    pub(super) method: SignInMethod,
     made: Instant,
     from: Option<Arc<Credentials>>,
 }
 
-impl Token {
-    fn is_from(&self, credentials: &Arc<Credentials>) -> bool {
-        self.from
-            .as_ref()
-            .is_some_and(|from| Arc::ptr_eq(from, credentials))
+impl SignIn {
+    pub(super) async fn new(
+        method: Option<SignInMethod>,
+        credentials: Arc<CredentialStore>,
+        base: &Url,
+        aws: &Aws,
+    ) -> Result<Self> {
+        if method != Some(SignInMethod::WorkloadIdentity) {
+            return Ok(Self::Credentials(credentials, method));
+        }
+        // Whoever receives an identity token can sign in with it.
+        let host = base.host_str().unwrap_or_default();
+        if !is_loopback(base) && !OWN_DOMAINS.iter().any(|domain| host.ends_with(domain)) {
+            return Err(ErrorKind::Config.error(format!(
+                "SNOWFLAKE_URL is {base}: with SNOWFLAKE_AUTH=workload-identity its host must be Snowflake's own"
+            )));
+        }
+        Ok(Self::Identity(Identity::new(aws).await))
     }
 }
 
-impl SignIn {
-    /// Without a method, the credentials decide, so that storing a key switches to it.
-    pub fn with_credentials(
-        store: Arc<CredentialStore>,
-        method: Option<SignInMethod>,
-        account: Account,
-    ) -> Self {
-        Self {
-            source: TokenSource::Credentials {
-                store,
-                method,
-                account,
-            },
-            cached: Mutex::default(),
-        }
+impl Token {
+    fn new(
+        method: SignInMethod,
+        authorization: Authorization,
+        from: Option<Arc<Credentials>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            authorization: authorization.with_header(TOKEN_TYPE, method.token_type()),
+            method,
+            made: Instant::now(),
+            from,
+        })
     }
+}
 
-    pub fn with_identity(identity: Identity) -> Self {
-        Self {
-            source: TokenSource::Identity(identity),
-            cached: Mutex::default(),
-        }
-    }
-
+impl Session<'_> {
     /// Makes a new token if the cache still holds the one that was just refused. Of many requests that were refused
     /// together, only the first makes one. If that fails, it halts the throttle, since no request can do without.
-    pub(super) async fn token(
-        &self,
-        refused: Option<&Arc<Token>>,
-        throttle: &Throttle,
-    ) -> Result<Arc<Token>> {
-        let mut cached = self.cached.lock().await;
-        throttle.check()?;
-        self.cached_or_new(&mut cached, refused)
-            .await
-            .inspect_err(|error| throttle.halt(error))
-    }
-
-    async fn cached_or_new(
-        &self,
-        cached: &mut Option<Arc<Token>>,
-        refused: Option<&Arc<Token>>,
-    ) -> Result<Arc<Token>> {
+    pub(super) async fn token(&self, refused: Option<&Arc<Token>>) -> Result<Arc<Token>> {
+        let mut cached = self.snowflake.token.lock().await;
+        self.throttle().check()?;
         let reusable = cached.clone().filter(|token| {
             token.made.elapsed() < REUSED_FOR
                 && !refused.is_some_and(|refused| Arc::ptr_eq(refused, token))
         });
-        let (method, authorization, from) = match &self.source {
-            TokenSource::Identity(identity) => {
-                if let Some(token) = reusable {
-                    return Ok(token);
-                }
+        let token = self.reused_or_new(reusable, refused).await;
+        let token = token.inspect_err(|error| self.throttle().halt(error))?;
+        Ok(cached.insert(token).clone())
+    }
+
+    async fn reused_or_new(
+        &self,
+        reusable: Option<Arc<Token>>,
+        refused: Option<&Arc<Token>>,
+    ) -> Result<Arc<Token>> {
+        match (&self.snowflake.sign_in, reusable) {
+            (SignIn::Identity(_), Some(token)) => Ok(token),
+            (SignIn::Identity(identity), None) => {
                 let token = identity.token().await?;
                 let bearer = format!("WIF.AWS.{}", token.expose_secret());
-                let authorization = Authorization::new("Bearer", bearer.into())?.hiding(&token);
-                (SignInMethod::WorkloadIdentity, authorization, None)
+                let header = Authorization::new("Bearer", bearer.into())?.hiding(&token);
+                Ok(Token::new(SignInMethod::WorkloadIdentity, header, None))
             }
-            TokenSource::Credentials {
-                store,
-                method,
-                account,
-            } => {
+            (SignIn::Credentials(store, method), reusable) => {
                 // Fivetran's client renews the store too. Were a token from older credentials refused, nothing would
                 // be fetched.
-                let credentials = store
-                    .get(refused.and_then(|refused| refused.from.as_ref()))
-                    .await?;
-                if let Some(token) = reusable.filter(|token| token.is_from(&credentials)) {
+                let credentials = store.get(refused.and_then(|it| it.from.as_ref())).await?;
+                let is_current = |from: &Arc<_>| Arc::ptr_eq(from, &credentials);
+                if let Some(token) = reusable.filter(|it| it.from.iter().any(is_current)) {
                     return Ok(token);
                 }
                 let method = method.unwrap_or_else(|| SignInMethod::default_for(&credentials));
                 let bearer = match method {
-                    SignInMethod::KeyPair => {
-                        KeyPair::from_credentials(&credentials)?.jwt(account, Timestamp::now())?
-                    }
+                    SignInMethod::KeyPair => KeyPair::from_credentials(&credentials)?
+                        .jwt(&self.snowflake.account, Timestamp::now())?,
                     _ => credentials.require("SNOWFLAKE_TOKEN")?.clone(),
                 };
-                (
-                    method,
-                    Authorization::new("Bearer", bearer)?,
-                    Some(credentials),
-                )
+                let header = Authorization::new("Bearer", bearer)?;
+                Ok(Token::new(method, header, Some(credentials)))
             }
-        };
-        let authorization =
-            authorization.with_header("x-snowflake-authorization-token-type", method.token_type());
-        Ok(cached
-            .insert(Arc::new(Token {
-                authorization,
-                method,
-                made: Instant::now(),
-                from,
-            }))
-            .clone())
+        }
     }
 }

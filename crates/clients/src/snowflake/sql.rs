@@ -106,8 +106,6 @@ impl From<QueryError> for Error {
     }
 }
 
-impl std::error::Error for SqlError {}
-
 type Cells = Vec<Option<String>>;
 
 #[derive(Debug)]

@@ -7,4 +7,4 @@ pub mod webhook;
 
 pub use columns::{Column, ColumnList, MAX_COLUMN_BATCH, ManyTables, OneTable};
 pub use connection::{Connection, Destination, lenient};
-pub use schemas::{Entry, Schema, SchemaConfig, SyncMode, Table};
+pub use schemas::{Entry, Schema, SchemaConfig, Table};

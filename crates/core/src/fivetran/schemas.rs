@@ -1,8 +1,6 @@
 //! A connection's schema config. Each entry is parsed apart, so that an odd one costs only itself.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::str::FromStr;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -52,43 +50,10 @@ pub struct Schema {
 pub struct Table {
     pub name_in_destination: String,
     pub has_readable_columns: bool,
-    /// Fivetran gives it only if the mode can be switched, and may add modes that `SyncMode` lacks.
+    /// Fivetran gives it only if the mode can be switched.
     pub sync_mode: Option<String>,
     /// It changes with anything in the table's entry, the overrides of its columns included.
     pub digest: Digest,
-}
-
-/// What becomes of a row in the destination when it changes at the source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SyncMode {
-    /// A deleted row stays, with `_fivetran_deleted` set.
-    SoftDelete,
-    /// Each version is a row, from `_fivetran_start` to `_fivetran_end`.
-    History,
-    /// A deleted row is deleted.
-    Live,
-}
-
-impl FromStr for SyncMode {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let name = text.to_ascii_lowercase().replace('_', "-");
-        let mode = [Self::SoftDelete, Self::History, Self::Live]
-            .into_iter()
-            .find(|mode| mode.to_string() == name);
-        mode.ok_or("give soft-delete, history or live")
-    }
-}
-
-impl fmt::Display for SyncMode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::SoftDelete => "soft-delete",
-            Self::History => "history",
-            Self::Live => "live",
-        })
-    }
 }
 
 /// Entries by their names at the source, not parsed yet.
@@ -112,31 +77,21 @@ pub fn entry<'a, T>(
     raw: &'a RawValue,
     finish: impl FnOnce(String, Option<&'a RawValue>) -> Result<T, &'static str>,
 ) -> Entry<T> {
-    let common = Some(raw.get())
-        .filter(|text| text.starts_with('{'))
-        .and_then(|text| serde_json::from_str(text).ok());
-    let Some(Common {
-        enabled,
-        name_in_destination,
-        enabled_patch_settings,
-        tables,
-    }) = common
-    else {
+    let common = serde_json::from_str::<Common>(raw.get());
+    // serde would also read a struct from an array.
+    let Some(common) = common.ok().filter(|_| raw.get().starts_with('{')) else {
         return Entry::Malformed("its entry is not a JSON object");
     };
-    let reason_code = enabled_patch_settings
+    let (name, tables) = (common.name_in_destination, common.tables);
+    let reason_code = (common.enabled_patch_settings)
         .and_then(|settings| entries(settings)?.remove("reason_code"))
         .and_then(|code| serde_json::from_str::<String>(code.get()).ok());
-    match enabled {
+    match common.enabled {
         _ if reason_code.as_deref() == Some("DELETED") => Entry::Deleted,
-        Some(false) if name_in_destination.trim().is_empty() => Entry::Disabled(None),
-        Some(false) => Entry::Disabled(finish(name_in_destination, tables).ok()),
-        Some(true) if name_in_destination.trim().is_empty() => {
-            Entry::Malformed("it has no `name_in_destination`")
-        }
-        Some(true) => {
-            finish(name_in_destination, tables).map_or_else(Entry::Malformed, Entry::Enabled)
-        }
+        Some(false) if name.trim().is_empty() => Entry::Disabled(None),
+        Some(false) => Entry::Disabled(finish(name, tables).ok()),
+        Some(true) if name.trim().is_empty() => Entry::Malformed("it has no `name_in_destination`"),
+        Some(true) => finish(name, tables).map_or_else(Entry::Malformed, Entry::Enabled),
         None => Entry::Malformed("its `enabled` is neither true nor false"),
     }
 }

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 pub use patterns::{Pattern, Patterns};
 use serde::Deserialize;
 use values::{Alias, DatabaseName};
-pub use values::{ColumnsRule, Text};
+pub use values::{ColumnsRule, Text, check_decoded};
 
 use crate::{Account, Casing};
 

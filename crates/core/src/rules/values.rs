@@ -17,11 +17,16 @@ impl TryFrom<String> for Text {
     fn try_from(typed: String) -> Result<Self, Self::Error> {
         match typed.trim() {
             "" => Err("an empty value names nothing; fill it in or leave it out"),
-            text if text.contains(char::REPLACEMENT_CHARACTER) => {
-                Err("the value has a byte that is not UTF-8; save the file as UTF-8")
-            }
-            text => Ok(Self(text.to_owned())),
+            text => check_decoded(text).map(|()| Self(text.to_owned())),
         }
+    }
+}
+
+/// Refuses a name or a value that had an undecodable byte. The caller adds the file and the line.
+pub fn check_decoded(text: &str) -> Result<(), &'static str> {
+    match text.contains(char::REPLACEMENT_CHARACTER) {
+        true => Err("it has a byte that is not UTF-8; save the file as UTF-8"),
+        false => Ok(()),
     }
 }
 

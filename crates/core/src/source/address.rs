@@ -71,7 +71,8 @@ pub fn is_loopback(host: &str) -> bool {
     }
 }
 
-pub(super) fn is_private(host: &str) -> bool {
+/// Whether it is an address of RFC 1918, or in `fc00::/7`.
+pub fn is_private(host: &str) -> bool {
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
     address.is_ok_and(|address| match address.to_canonical() {
         IpAddr::V4(address) => address.is_private(),

@@ -11,7 +11,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-pub use address::is_loopback;
+pub use address::{is_loopback, is_private};
 use convention::{Convention, NameForm, valid_scheme};
 pub use family::Family;
 pub(crate) use family::names_a_table_group;
@@ -99,11 +99,17 @@ impl<'a> Source<'a> {
         };
         match (overrides.namespace.or(convention.namespace), form) {
             (Some(namespace), Some(form)) => {
-                source.namespace = namespace;
-                source.form = form;
                 if !has_own_namespace && !is_snowflake && connection.config.has_server() {
-                    source.origin = source.server_origin(connection.route());
+                    source.origin = NameOrigin::Server {
+                        namespace: namespace.clone(),
+                        database: match &form {
+                            NameForm::InDatabase(database) => Some(database.clone()),
+                            _ => None,
+                        },
+                        route: connection.route(),
+                    };
                 }
+                (source.namespace, source.form) = (namespace, form);
             }
             // Half of a proper name would join nothing, and could collide with another source's.
             (namespace, form) => {
@@ -166,18 +172,6 @@ impl<'a> Source<'a> {
             namespace,
             name,
             kind: self.kind.clone(),
-        }
-    }
-
-    fn server_origin(&self, route: Route) -> NameOrigin {
-        let database = match &self.form {
-            NameForm::InDatabase(database) => Some(database.clone()),
-            _ => None,
-        };
-        NameOrigin::Server {
-            namespace: self.namespace.clone(),
-            database,
-            route,
         }
     }
 }

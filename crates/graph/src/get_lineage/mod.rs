@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 pub use end::{Address, End};
 use end::{STREAM, TABLE};
 use fivetran_lineage_clients::error::{ErrorKind, Result};
+use fivetran_lineage_clients::snowflake::Session;
 use fivetran_lineage_clients::snowflake::sql::{QueryResult, Row};
-use fivetran_lineage_clients::snowflake::{Session, UNTYPED};
 use fivetran_lineage_core::identifier::literal;
 use fivetran_lineage_core::{Dataset, TableName};
 use serde::Serialize;
@@ -221,7 +221,7 @@ fn end_in(row: Row<'_>, side: &str, distance: usize) -> Option<End> {
             dataset: Dataset {
                 namespace: detail("namespace").unwrap_or_default(),
                 name,
-                kind: detail("dataset_type").filter(|kind| kind != UNTYPED),
+                kind: detail("dataset_type").filter(|kind| kind != Dataset::DEFAULT_TYPE),
             },
             id: detail("external_id"),
         }

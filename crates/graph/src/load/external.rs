@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use fivetran_lineage_clients::error::{Error, ErrorKind};
 use fivetran_lineage_clients::http::Method;
-use fivetran_lineage_clients::snowflake::{READ_BACK_PATH, UNTYPED};
+use fivetran_lineage_clients::snowflake::READ_BACK_PATH;
 use fivetran_lineage_core::Dataset;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -96,7 +96,7 @@ impl Live<'_> {
             let dataset = Dataset {
                 namespace: text("namespace")?,
                 name: text("name")?,
-                kind: text("datasetType").filter(|kind| kind != UNTYPED),
+                kind: text("datasetType").filter(|kind| kind != Dataset::DEFAULT_TYPE),
             };
             (node["status"] != "DELETED" && !snowflake.account.holds(&dataset)).then_some(dataset)
         };

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fivetran_lineage_clients::error::{ErrorKind, Result};
 use fivetran_lineage_clients::fivetran::Fivetran;
-use fivetran_lineage_clients::http::Method;
-use fivetran_lineage_core::fivetran::{self, SchemaConfig};
+use fivetran_lineage_core::fivetran;
 use fivetran_lineage_core::identifier::quote;
 use fivetran_lineage_core::source::Family;
 use fivetran_lineage_core::{
@@ -18,9 +17,6 @@ use crate::questions::health::Health;
 use crate::{
     Connection, Graph, Handling, Listing, Part, Scope, SourceColumn, SourceTable, TableStatus,
 };
-
-/// A schema config is not paged.
-const MAX_SCHEMA_CONFIG_BYTES: usize = 64 << 20;
 
 /// One connection's schema config, both as lineage reads it and as Fivetran sent it. Lineage has no use for what is
 /// not loaded, but the questions do.
@@ -43,7 +39,7 @@ impl Live<'_> {
             let deadline = self.monitor.deadline();
             let placement = self.catalog.place(group, &deadline).await?;
             let destination = self.catalog.fivetran.destination(group, &deadline).await?;
-            Ok((placement, destination.found().and_then(|it| it.user)))
+            Ok((placement, destination.and_then(|it| it.user)))
         };
         let placements = self.each("destinations", &groups, place).await;
         for (group, placement) in groups.into_iter().zip(placements) {
@@ -82,7 +78,7 @@ impl Live<'_> {
             let deadline = self.monitor.deadline();
             let found = self.catalog.fivetran.connection(id, &deadline).await?;
             let gone = || ErrorKind::Transient.error(Reason::ConnectionNotFound.advice());
-            found.found().ok_or_else(gone)
+            found.ok_or_else(gone)
         };
         let answers = self.each("connections", &places, fetch).await;
         for ((place, id), answer) in places.into_iter().zip(answers) {
@@ -156,22 +152,16 @@ impl Live<'_> {
             }
         };
         let target = target.map_err(|cause| ErrorKind::Config.error(cause))?;
-        let fivetran = &self.catalog.fivetran;
-        let request = fivetran.call(Method::GET, &["connections", &connection.id, "schemas"])?;
-        let request = request.limit(MAX_SCHEMA_CONFIG_BYTES);
-        let response = fivetran.send(&request, &self.monitor.deadline()).await?;
-        // Some connectors have no schema config at all, and may say so with a 400.
-        let (schemas, config) =
-            if matches!(response.status.as_u16(), 400 | 404) && !response.is_html() {
-                fivetran.throttle().reset_failures();
-                match response.code.as_str() {
-                    "NotFound_SchemaConfig" => (Schemas::None, Value::Null),
-                    _ => (Schemas::Unavailable, Value::Null),
-                }
-            } else {
-                let listed = Fivetran::data::<SchemaConfig>(&response)?.parse();
-                (Schemas::Listed(listed), Fivetran::data(&response)?)
-            };
+        let deadline = self.monitor.deadline();
+        let (schemas, response) = self
+            .catalog
+            .fivetran
+            .schemas(&connection.id, &deadline)
+            .await?;
+        let config = match schemas {
+            Schemas::Listed(_) => Fivetran::data(&response)?,
+            Schemas::None | Schemas::Unavailable => Value::Null,
+        };
         let mut mapping = self.catalog.settings.mapping()?;
         mapping.own_locator = self.catalog.known_locator().await;
         Ok(Selection {

@@ -5,10 +5,10 @@ use fivetran_lineage_clients::error::{ErrorKind, Result};
 use fivetran_lineage_core::{EdgeRecord, Rules};
 use serde::{Deserialize, Serialize};
 
-use super::Ledger;
 use super::lease::{MAX_RACES, contended};
-use super::store::Stored;
+use super::store::{Head, Stored};
 use super::table::{Key, Write, new_revision};
+use super::{HEADS, Ledger};
 
 const ACCOUNT: Key = ("ledger", "account");
 /// An item ends at 400 KB, and JSON may double a text.
@@ -129,10 +129,10 @@ impl Ledger {
 
     /// A mistyped account leaves records too, but only of edges that no Snowflake has been seen to accept.
     async fn may_have_edges(&self) -> Result<bool> {
-        for (owner, head) in self.heads().await? {
+        for (owner, head) in self.table.query::<Head>(HEADS).await? {
             let may_be_there = |record: &EdgeRecord| {
                 record.is_in_budget()
-                    && (head.lease.is_some() || record.has_resolved() || record.is_given_up())
+                    && (head.value.lease.is_some() || record.has_resolved() || record.is_given_up())
             };
             if self.records(&owner).await?.values().any(may_be_there) {
                 return Ok(true);

@@ -1,12 +1,13 @@
 //! The ledger as a run's store.
 
+use async_trait::async_trait;
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_core::{Digest, EdgeRecord, EdgeRecords, Usage};
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 
 use super::lease::{MAX_RACES, contended};
-use super::store::{Changes, Head, Pending, Store, Stored, Total};
+use super::store::{Changes, Head, Store, Stored, Total};
 use super::table::{Key, Write, new_revision};
 use super::{HEADS, HeldEdges, Ledger, Scopes, edges_of};
 
@@ -37,6 +38,7 @@ impl Ledger {
     }
 }
 
+#[async_trait(?Send)]
 impl Store for Ledger {
     fn is_durable(&self) -> bool {
         true
@@ -50,60 +52,51 @@ impl Store for Ledger {
         &self.turn
     }
 
-    fn head<'a>(&'a self, owner: &'a str) -> Pending<'a, Stored<Head>> {
-        Box::pin(self.table.get((HEADS, owner)))
+    async fn head(&self, owner: &str) -> Result<Stored<Head>> {
+        self.table.get((HEADS, owner)).await
     }
 
-    fn total(&self) -> Pending<'_, Stored<Total>> {
-        Box::pin(self.counted_total(false))
+    async fn total(&self) -> Result<Stored<Total>> {
+        self.counted_total(false).await
     }
 
-    fn swap<'a>(
-        &'a self,
-        owner: &'a str,
-        fence: &'a str,
-        head: Option<&'a Head>,
+    async fn swap(
+        &self,
+        owner: &str,
+        fence: &str,
+        head: Option<&Head>,
         total: Option<Stored<Total>>,
-    ) -> Pending<'a, Option<String>> {
-        Box::pin(async move {
-            let revision = new_revision();
-            let write = match head {
-                Some(head) => Write::put((HEADS, owner), head)?,
-                None => Write::delete((HEADS, owner)),
-            };
-            let mut writes = vec![write.over(fence, &revision)];
-            if let Some(total) = total {
-                writes.push(Write::put(TOTAL, &total.value)?.over(&total.revision, &revision));
-            }
-            Ok(self.table.transact(&writes).await?.then_some(revision))
-        })
+    ) -> Result<Option<String>> {
+        let revision = new_revision();
+        let write = match head {
+            Some(head) => Write::put((HEADS, owner), head)?,
+            None => Write::delete((HEADS, owner)),
+        };
+        let mut writes = vec![write.over(fence, &revision)];
+        if let Some(total) = total {
+            writes.push(Write::put(TOTAL, &total.value)?.over(&total.revision, &revision));
+        }
+        Ok(self.table.transact(&writes).await?.then_some(revision))
     }
 
-    fn load<'a>(&'a self, owner: &'a str, fence: &'a str) -> Pending<'a, EdgeRecords> {
-        Box::pin(self.migrated_records(owner, fence))
+    async fn load(&self, owner: &str, fence: &str) -> Result<EdgeRecords> {
+        self.migrated_records(owner, fence).await
     }
 
-    fn write<'a>(
-        &'a self,
-        owner: &'a str,
-        fence: &'a str,
-        changes: &'a Changes,
-    ) -> Pending<'a, bool> {
-        Box::pin(async move {
-            let edges = edges_of(owner);
-            let put =
-                |record: &EdgeRecord| Write::put((&edges, &record.edge.key().to_string()), record);
-            let delete = |key: &Digest| Ok(Write::delete((&edges, &key.to_string())));
-            let writes = (changes.listed.listing(owner))
-                .chain(changes.stored.iter().map(put))
-                .chain(changes.forgotten.iter().map(delete))
-                .chain(changes.unlisted.unlisting(owner).map(Ok));
-            let check = Write::check((HEADS, owner)).over(fence, fence);
-            self.table.write_all(Some(check), writes).await
-        })
+    async fn write(&self, owner: &str, fence: &str, changes: &Changes) -> Result<bool> {
+        let edges = edges_of(owner);
+        let put =
+            |record: &EdgeRecord| Write::put((&edges, &record.edge.key().to_string()), record);
+        let delete = |key: &Digest| Ok(Write::delete((&edges, &key.to_string())));
+        let writes = (changes.listed.listing(owner))
+            .chain(changes.stored.iter().map(put))
+            .chain(changes.forgotten.iter().map(delete))
+            .chain(changes.unlisted.unlisting(owner).map(Ok));
+        let check = Write::check((HEADS, owner)).over(fence, fence);
+        self.table.write_all(Some(check), writes).await
     }
 
-    fn held_by_others<'a>(&'a self, owner: &'a str, scopes: &'a Scopes) -> Pending<'a, HeldEdges> {
-        Box::pin(self.held_edges(scopes, owner))
+    async fn held_by_others(&self, owner: &str, scopes: &Scopes) -> Result<HeldEdges> {
+        self.held_edges(scopes, owner).await
     }
 }

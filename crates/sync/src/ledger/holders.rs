@@ -10,7 +10,6 @@ use fivetran_lineage_core::{ColumnEdge, Dataset, Digest, Edge, EdgeRecord};
 use serde::de::IgnoredAny;
 
 use super::Ledger;
-use super::store::Stored;
 use super::table::Write;
 
 /// Edges by their identity, each with the column mappings on record.
@@ -67,10 +66,8 @@ impl Ledger {
     pub(super) async fn held_edges(&self, scopes: &Scopes, except: &str) -> Result<HeldEdges> {
         let mut owners = BTreeSet::new();
         for partition in scopes.partitions() {
-            let add = |owner, _: Stored<IgnoredAny>| {
-                owners.insert(owner);
-            };
-            self.table.query(&partition, add).await?;
+            let listed = self.table.query::<IgnoredAny>(&partition).await?;
+            owners.extend(listed.into_iter().map(|(owner, _)| owner));
         }
         let mut held = HeldEdges::new();
         for owner in owners.iter().filter(|owner| *owner != except) {

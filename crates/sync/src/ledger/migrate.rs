@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::store::{Changes, Store, Stored};
-use super::{HEADS, Ledger, Scopes, edges_of};
+use super::store::{Changes, Store};
+use super::{HEADS, Ledger, Scopes, by_key, edges_of};
 
 pub const EARLIER_FORMAT: u32 = 1;
 
@@ -88,7 +88,7 @@ fn upgraded_state(earlier: EarlierFields) -> EdgeState {
 impl Ledger {
     /// The first release listed no holders, and an edge must be left to its holder before that has had a run.
     pub(super) async fn list_every_holder(&self) -> Result<()> {
-        for (owner, _) in self.heads().await? {
+        for owner in self.all_states().await?.into_keys() {
             let scopes = Scopes::of_records(self.records(&owner).await?.values());
             self.table.write_all(None, scopes.listing(&owner)).await?;
         }
@@ -97,19 +97,15 @@ impl Ledger {
 
     /// Reads the owner's records, and writes back those of format 1.
     pub(super) async fn migrated_records(&self, owner: &str, fence: &str) -> Result<EdgeRecords> {
-        let mut records = EdgeRecords::new();
-        let mut outdated = Vec::new();
-        let add = |_, record: Stored<EdgeRecord>| {
-            outdated.extend(record.is_outdated.then(|| record.value.clone()));
-            records.insert(record.value.edge.key(), record.value);
-        };
-        self.table.query(&edges_of(owner), add).await?;
+        let items = self.table.query::<EdgeRecord>(&edges_of(owner)).await?;
+        let outdated = items.iter().filter(|(_, item)| item.is_outdated);
+        let outdated = Vec::from_iter(outdated.map(|(_, item)| item.value.clone()));
         let changes = Changes {
             stored: &outdated,
             ..Changes::default()
         };
         // If the lease is lost, the run's next write finds out.
         self.write(owner, fence, &changes).await?;
-        Ok(records)
+        Ok(by_key(items))
     }
 }

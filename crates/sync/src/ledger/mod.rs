@@ -29,8 +29,8 @@ use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_core::{ConnectionState, EdgeRecord, EdgeRecords};
 pub(crate) use holders::{HeldEdges, Scopes};
 pub(crate) use lease::Lease;
-use store::Head;
 pub(crate) use store::{Changes, Memory, Store};
+use store::{Head, Stored};
 pub(crate) use table::MAX_WRITES;
 use table::Table;
 use tokio::sync::Mutex;
@@ -69,27 +69,19 @@ impl Ledger {
 
     /// Includes the retired owners, whose DELETEs are still to be repeated.
     pub async fn all_states(&self) -> Result<BTreeMap<String, ConnectionState>> {
-        let heads = self.heads().await?.into_iter();
-        Ok(heads.map(|(owner, head)| (owner, head.state)).collect())
-    }
-
-    async fn heads(&self) -> Result<Vec<(String, Head)>> {
-        let mut heads = Vec::new();
-        self.table
-            .query(HEADS, |owner, head| heads.push((owner, head.value)))
-            .await?;
-        Ok(heads)
+        let heads = self.table.query::<Head>(HEADS).await?.into_iter();
+        Ok(heads.map(|(owner, it)| (owner, it.value.state)).collect())
     }
 
     /// Includes the records of removed edges.
     pub async fn records(&self, owner: &str) -> Result<EdgeRecords> {
-        let mut records = EdgeRecords::new();
-        let add = |_, record: store::Stored<EdgeRecord>| {
-            records.insert(record.value.edge.key(), record.value);
-        };
-        self.table.query(&edges_of(owner), add).await?;
-        Ok(records)
+        Ok(by_key(self.table.query(&edges_of(owner)).await?))
     }
+}
+
+fn by_key(items: Vec<(String, Stored<EdgeRecord>)>) -> EdgeRecords {
+    let records = items.into_iter().map(|(_, item)| item.value);
+    records.map(|record| (record.edge.key(), record)).collect()
 }
 
 fn edges_of(owner: &str) -> String {

@@ -2,18 +2,15 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::future::ready;
 
+use async_trait::async_trait;
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_core::{ConnectionState, Digest, EdgeRecord, EdgeRecords, Usage};
-use futures_util::future::LocalBoxFuture;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use super::{HeldEdges, Scopes};
-
-pub type Pending<'a, T> = LocalBoxFuture<'a, Result<T>>;
 
 #[derive(Default)]
 pub struct Stored<T> {
@@ -55,6 +52,7 @@ pub struct Changes<'a> {
 }
 
 /// A `fence` is the revision that the owner's head must still have, so only the lease's holder can write.
+#[async_trait(?Send)]
 pub trait Store {
     /// Whether a later run finds the records that this one writes.
     fn is_durable(&self) -> bool;
@@ -65,31 +63,26 @@ pub trait Store {
     /// The runs of one process take turns at the total, so that they do not make each other's writes fail.
     fn turn(&self) -> &Mutex<()>;
 
-    fn head<'a>(&'a self, owner: &'a str) -> Pending<'a, Stored<Head>>;
+    async fn head(&self, owner: &str) -> Result<Stored<Head>>;
 
-    fn total(&self) -> Pending<'_, Stored<Total>>;
+    async fn total(&self) -> Result<Stored<Total>>;
 
     /// Replaces or deletes the head, and replaces the total over its revision, all or nothing. Returns the head's new
     /// revision, or `None` if either has been written since it was read.
-    fn swap<'a>(
-        &'a self,
-        owner: &'a str,
-        fence: &'a str,
-        head: Option<&'a Head>,
+    async fn swap(
+        &self,
+        owner: &str,
+        fence: &str,
+        head: Option<&Head>,
         total: Option<Stored<Total>>,
-    ) -> Pending<'a, Option<String>>;
+    ) -> Result<Option<String>>;
 
-    fn load<'a>(&'a self, owner: &'a str, fence: &'a str) -> Pending<'a, EdgeRecords>;
+    async fn load(&self, owner: &str, fence: &str) -> Result<EdgeRecords>;
 
     /// Returns `false` at the fence. Like an error, that may come after some of the changes are made.
-    fn write<'a>(
-        &'a self,
-        owner: &'a str,
-        fence: &'a str,
-        changes: &'a Changes,
-    ) -> Pending<'a, bool>;
+    async fn write(&self, owner: &str, fence: &str, changes: &Changes) -> Result<bool>;
 
-    fn held_by_others<'a>(&'a self, owner: &'a str, scopes: &'a Scopes) -> Pending<'a, HeldEdges>;
+    async fn held_by_others(&self, owner: &str, scopes: &Scopes) -> Result<HeldEdges>;
 }
 
 /// Keeps only each owner's usage, so that the runs of one process share the budget.
@@ -99,6 +92,7 @@ pub struct Memory {
     turn: Mutex<()>,
 }
 
+#[async_trait(?Send)]
 impl Store for Memory {
     fn is_durable(&self) -> bool {
         false
@@ -112,39 +106,39 @@ impl Store for Memory {
         &self.turn
     }
 
-    fn head<'a>(&'a self, owner: &'a str) -> Pending<'a, Stored<Head>> {
+    async fn head(&self, owner: &str) -> Result<Stored<Head>> {
         let mut head = Stored::<Head>::default();
         head.value.state.usage = self.usage.borrow().get(owner).copied().unwrap_or_default();
-        Box::pin(ready(Ok(head)))
+        Ok(head)
     }
 
-    fn total(&self) -> Pending<'_, Stored<Total>> {
+    async fn total(&self) -> Result<Stored<Total>> {
         let mut total = Stored::<Total>::default();
         total.value.usage = self.usage.borrow().values().copied().sum();
-        Box::pin(ready(Ok(total)))
+        Ok(total)
     }
 
-    fn swap<'a>(
-        &'a self,
-        owner: &'a str,
-        _: &'a str,
-        head: Option<&'a Head>,
+    async fn swap(
+        &self,
+        owner: &str,
+        _: &str,
+        head: Option<&Head>,
         _: Option<Stored<Total>>,
-    ) -> Pending<'a, Option<String>> {
+    ) -> Result<Option<String>> {
         let usage = head.map(|head| head.state.usage).unwrap_or_default();
         self.usage.borrow_mut().insert(owner.to_owned(), usage);
-        Box::pin(ready(Ok(Some(String::new()))))
+        Ok(Some(String::new()))
     }
 
-    fn load<'a>(&'a self, _: &'a str, _: &'a str) -> Pending<'a, EdgeRecords> {
-        Box::pin(ready(Ok(EdgeRecords::new())))
+    async fn load(&self, _: &str, _: &str) -> Result<EdgeRecords> {
+        Ok(EdgeRecords::new())
     }
 
-    fn write<'a>(&'a self, _: &'a str, _: &'a str, _: &'a Changes) -> Pending<'a, bool> {
-        Box::pin(ready(Ok(true)))
+    async fn write(&self, _: &str, _: &str, _: &Changes) -> Result<bool> {
+        Ok(true)
     }
 
-    fn held_by_others<'a>(&'a self, _: &'a str, _: &'a Scopes) -> Pending<'a, HeldEdges> {
-        Box::pin(ready(Ok(HeldEdges::new())))
+    async fn held_by_others(&self, _: &str, _: &Scopes) -> Result<HeldEdges> {
+        Ok(HeldEdges::new())
     }
 }

@@ -147,34 +147,22 @@ impl Table {
         (response.item).map_or_else(|| Ok(Stored::default()), |item| self.decode(&item))
     }
 
-    /// Hands `each` the items of a partition with their sort keys, a page at a time.
+    /// Returns the items of a partition with their sort keys. Only one page at a time is held undecoded.
     pub async fn query<T: DeserializeOwned>(
         &self,
         partition: &str,
-        mut each: impl FnMut(String, Stored<T>),
-    ) -> Result<()> {
-        let mut start = None;
-        loop {
-            let request = self
-                .client
-                .query()
-                .table_name(&self.name)
-                .consistent_read(true)
-                .set_exclusive_start_key(start)
-                .key_condition_expression("pk = :pk")
-                .expression_attribute_values(":pk", text(partition));
-            let page = request
-                .send()
-                .await
-                .map_err(|error| sdk_error(&self.doing("read"), error))?;
-            for item in page.items.into_iter().flatten() {
-                each(text_of(&item, "sk").to_owned(), self.decode(&item)?);
-            }
-            start = page.last_evaluated_key.filter(|key| !key.is_empty());
-            if start.is_none() {
-                return Ok(());
-            }
+    ) -> Result<Vec<(String, Stored<T>)>> {
+        let request = (self.client.query().table_name(&self.name))
+            .consistent_read(true)
+            .key_condition_expression("pk = :pk")
+            .expression_attribute_values(":pk", text(partition));
+        let mut stream = request.into_paginator().items().send();
+        let mut items = Vec::new();
+        while let Some(item) = stream.next().await {
+            let item = item.map_err(|error| sdk_error(&self.doing("read"), error))?;
+            items.push((text_of(&item, "sk").to_owned(), self.decode(&item)?));
         }
+        Ok(items)
     }
 
     /// Makes the writes in order, in as few transactions as they fit, each with the `check`. It stops at one that fails.

@@ -21,11 +21,12 @@ mod waves;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use fivetran_lineage_clients::Catalog;
 use fivetran_lineage_clients::aws::Aws;
 use fivetran_lineage_clients::config::Settings;
 use fivetran_lineage_clients::error::Result;
-use fivetran_lineage_clients::{Catalog, connect};
 use fivetran_lineage_core::Reason;
+use futures_util::future::LocalBoxFuture;
 pub use job::{Job, Lineage, Origin, Resume};
 use line::Line;
 pub use preview::{Preview, Previewer};
@@ -61,7 +62,7 @@ impl Publisher {
     /// Also refuses settings with which the function could never publish, so that it does not start.
     pub async fn for_lambda(settings: Settings, aws: &Aws) -> Result<Self> {
         settings.account()?;
-        connect::check_credentials(&settings)?;
+        settings.check_credentials()?;
         Self::new(settings, aws).await
     }
 
@@ -105,7 +106,12 @@ impl Publisher {
     }
 
     /// Brings the owner's edges in Snowflake in line with Fivetran. A failure is part of the report.
-    pub async fn publish(&self, job: &Job) -> Report {
+    /// The box makes this crate compile the run, and not each caller.
+    pub fn publish<'a>(&'a self, job: &'a Job) -> LocalBoxFuture<'a, Report> {
+        Box::pin(self.report_on(job))
+    }
+
+    async fn report_on(&self, job: &Job) -> Report {
         let mut report = Report {
             owner: job.owner.to_string(),
             ..Report::default()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fivetran_lineage_clients::Catalog;
 use fivetran_lineage_clients::catalog::Purpose;
 use fivetran_lineage_clients::error::Result;
-use fivetran_lineage_core::plan::{Plan, Policy};
+use fivetran_lineage_core::plan::Plan;
 use fivetran_lineage_core::{ConnectionState, DesiredLineage, EdgeRecords, Usage};
 
 use super::line::Line;
@@ -51,12 +51,12 @@ impl Previewer {
         })
     }
 
-    /// Plans under `policy`, in place of the job's own. Later previews have that much less of the budget.
-    pub async fn preview(&self, job: &Job, policy: Policy) -> Result<Preview> {
+    /// What the plan would use of the budget is not there for later previews.
+    pub async fn preview(&self, job: &Job) -> Result<Preview> {
         let owner = job.owner.key();
         let state = self.states.get(owner).cloned().unwrap_or_default();
         let mut session =
-            LedgerSession::pretend(&self.memory, self.line.join(), job, policy, state).await?;
+            LedgerSession::pretend(&self.memory, self.line.join(), job, state).await?;
         let desired = read::read_once(&self.catalog, job, Purpose::Read)
             .await?
             .desired;

@@ -34,7 +34,7 @@ pub async fn desired_lineage(
         && session.summary_that_holds(&read.desired).is_none()
     {
         let fresh = catalog.fivetran.fresh_destination(&group, &job.deadline);
-        if fresh.await?.found() != Some(destination) {
+        if fresh.await? != Some(destination) {
             return Ok(read_once(catalog, job, purpose).await?.desired);
         }
     }

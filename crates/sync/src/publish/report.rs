@@ -78,20 +78,6 @@ impl fmt::Display for Outcome {
 }
 
 impl Report {
-    /// Makes one report of a run and its continuation, which repeats some of its skips.
-    pub fn followed_by(mut self, next: Self) -> Self {
-        self.skips.extend(next.skips);
-        self.skips.sort();
-        self.skips.dedup();
-        Self {
-            sent: self.sent + next.sent,
-            removed: self.removed + next.removed,
-            outcome: next.outcome,
-            usage: next.usage,
-            ..self
-        }
-    }
-
     pub fn count(&self, reason: Reason) -> usize {
         self.skips
             .iter()

@@ -37,7 +37,7 @@ impl<'a> Run<'a> {
     ) -> Self {
         Self {
             session,
-            events: Events::new(&job.owner, &job.trigger).for_lineage(desired),
+            events: Events::new(&job.owner, &job.trigger, desired.job_namespace.as_deref()),
             job,
             now,
             shared: RefCell::default(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_clients::fivetran::Fivetran;
-use fivetran_lineage_core::plan::{Diff, Plan, PlanInputs, Policy, Summary};
+use fivetran_lineage_core::plan::{Diff, Plan, PlanInputs, Summary};
 use fivetran_lineage_core::{
     Completeness, ConnectionState, DesiredLineage, Digest, Edge, EdgeRecord, EdgeRecords, LastRun,
     Usage,
@@ -24,7 +24,6 @@ const SWEEP_INTERVAL: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 pub struct LedgerSession<'a> {
     job: &'a Job,
-    policy: Policy,
     lease: Lease<'a>,
     /// The run gives up its turn once it has claimed its share.
     turn: Option<Turn<'a>>,
@@ -103,12 +102,10 @@ impl<'a> LedgerSession<'a> {
         memory: &'a Memory,
         turn: Turn<'a>,
         job: &'a Job,
-        policy: Policy,
         state: ConnectionState,
     ) -> Result<Self> {
         let lease = Lease::read(memory, job.owner.key()).await?;
         Ok(Self {
-            policy,
             turn: Some(turn),
             ..Self::new(lease, job, state, job.now)
         })
@@ -117,7 +114,6 @@ impl<'a> LedgerSession<'a> {
     fn new(lease: Lease<'a>, job: &'a Job, state: ConnectionState, now: Timestamp) -> Self {
         Self {
             job,
-            policy: job.policy,
             lease,
             turn: None,
             now,
@@ -140,8 +136,8 @@ impl<'a> LedgerSession<'a> {
         let job = self.job;
         let is_scheduled = matches!(job.origin, Origin::Queue { .. }) && job.webhook.is_none();
         let is_recent = |at| self.now.duration_since(at).abs() < SWEEP_INTERVAL;
-        (self.policy.force || (is_scheduled && !self.state.swept_at.is_some_and(is_recent)))
-            && self.policy.prune
+        (job.policy.force || (is_scheduled && !self.state.swept_at.is_some_and(is_recent)))
+            && job.policy.prune
             && job.resume.is_none()
             && self.lease.store.is_durable()
             && !desired.deselected.is_empty()
@@ -179,7 +175,7 @@ impl<'a> LedgerSession<'a> {
         PlanInputs {
             records: &self.records,
             state: &self.state,
-            policy: self.policy,
+            policy: self.job.policy,
             now: self.now,
             is_app: self.job.owner.connection_id().is_none(),
             retries_now: self.job.origin == Origin::Command,
@@ -192,7 +188,7 @@ impl<'a> LedgerSession<'a> {
         let mut diff = Diff::new(desired, self.plan_inputs());
         columns::read(fivetran, self.job, &mut diff, self).await?;
 
-        let (policy, recorded, demand) = (self.policy, Usage::of(&self.records), diff.demand());
+        let (policy, recorded, demand) = (self.job.policy, Usage::of(&self.records), diff.demand());
         let grant = |others: Usage| policy.grant(others + recorded, demand);
         let share = |others| recorded + grant(others);
         self.state.usage = recorded;
@@ -222,7 +218,7 @@ impl<'a> LedgerSession<'a> {
             columns: usize::MAX,
         };
         let used = others + Usage::of(&self.records);
-        Ok(self.policy.grant(used, demand).columns)
+        Ok(self.job.policy.grant(used, demand).columns)
     }
 
     async fn wait_for_turn(&self) {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use fivetran_lineage_clients::aws::Aws;
+use fivetran_lineage_clients::aws::{Aws, CredentialStore};
 use fivetran_lineage_clients::config::{Settings, Variables};
-use fivetran_lineage_clients::connect;
+use fivetran_lineage_clients::fivetran::Fivetran;
 use fivetran_lineage_clients::http::RetryPolicy;
 use fivetran_lineage_core::Reason;
 use fivetran_lineage_sync::publish::Publisher;
@@ -45,7 +45,7 @@ impl Harness {
         let aws = simulator::Aws::start();
         aws.state().dynamodb.create_table(LEDGER);
         let settings = settings(&fivetran, &snowflake, &[]);
-        let aws_clients = Aws::on_loopback(&aws.url(), settings.retry_policy).await;
+        let aws_clients = aws_on_loopback(&aws.url(), settings.retry_policy).await;
         let publisher = async || {
             Rc::new(
                 Publisher::new(settings.clone(), &aws_clients)
@@ -116,10 +116,12 @@ impl Harness {
             catalog.settings = settings.clone();
             catalog.snowflake.concurrency = catalog.settings.concurrency;
             // This client remembers destinations, and paces its column reads by the real clock.
-            let credentials = connect::credential_store(&catalog.settings, &self.aws_clients).await;
-            catalog.fivetran =
-                connect::fivetran(&catalog.settings, &catalog.snowflake.http, &credentials)
-                    .unwrap();
+            let credentials = CredentialStore::new(&catalog.settings, &self.aws_clients).await;
+            catalog.fivetran = Fivetran::new(
+                &catalog.settings,
+                catalog.snowflake.http.clone(),
+                credentials,
+            );
         }
         self.has_had_rules |= rules.is_some();
     }
@@ -136,9 +138,20 @@ impl Harness {
     pub async fn another_publisher(&self, timeout: Duration) -> Rc<Publisher> {
         let mut settings = self.publishers[0].catalog.settings.clone();
         settings.retry_policy.first_timeout = timeout;
-        let aws_clients = Aws::on_loopback(&self.aws.url(), settings.retry_policy).await;
+        let aws_clients = aws_on_loopback(&self.aws.url(), settings.retry_policy).await;
         Rc::new(Publisher::new(settings, &aws_clients).await.unwrap())
     }
+}
+
+/// The tests share one process, and so must not read its environment.
+async fn aws_on_loopback(endpoint: &str, retry_policy: RetryPolicy) -> Aws {
+    let credentials =
+        aws_sdk_dynamodb::config::Credentials::new("dummy", "dummy", None, None, "test");
+    let aws = Aws::new(retry_policy);
+    let loader = aws.loader().endpoint_url(endpoint).region("us-east-1");
+    let config = loader.credentials_provider(credentials).load().await;
+    aws.config.set(config).unwrap();
+    aws
 }
 
 fn settings(

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use fivetran_lineage_clients::Catalog;
-use fivetran_lineage_clients::fivetran::Lookup;
 use fivetran_lineage_core::{Placement, TableName};
 use fivetran_lineage_graph::reader_views::{PLATFORM_SERVICE, paid_rows_table};
 use serde::Serialize;
@@ -119,12 +118,7 @@ impl Databases {
             .filter(|listed| mapping.has_snowflake_names(listed))
         {
             let deadline = context.deadline();
-            let database = match catalog
-                .fivetran
-                .connection(&listed.id, &deadline)
-                .await
-                .map(Lookup::found)
-            {
+            let database = match catalog.fivetran.connection(&listed.id, &deadline).await {
                 Ok(Some(found)) => catalog.own_source_database(&found, &deadline).await,
                 not_found => not_found.map(|_| None),
             };
@@ -172,7 +166,5 @@ async fn is_data_lake(group: &Group, catalog: &Catalog, context: &Context) -> Re
         .fivetran
         .destination(&group.id, &context.deadline())
         .await?;
-    Ok(lookup
-        .found()
-        .is_some_and(|destination| destination.service != "snowflake"))
+    Ok(lookup.is_some_and(|destination| destination.service != "snowflake"))
 }

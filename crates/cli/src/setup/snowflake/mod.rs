@@ -6,9 +6,8 @@ mod script;
 mod sign_in;
 
 use databases::Databases;
-use fivetran_lineage_clients::aws::Credentials;
+use fivetran_lineage_clients::aws::{CredentialStore, Credentials};
 use fivetran_lineage_clients::config::Settings;
-use fivetran_lineage_clients::connect;
 use fivetran_lineage_clients::snowflake::SignInMethod;
 use fivetran_lineage_core::identifier;
 use script::{Privilege, Purpose, REFERENCES_UNCONFIRMED, Script};
@@ -63,7 +62,7 @@ struct ScriptReport {
 pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     let catalog = context.catalog().await?;
     let settings = &catalog.settings;
-    let stored = connect::credential_store(settings, &context.aws)
+    let stored = CredentialStore::new(settings, &context.aws)
         .await
         .get(None)
         .await?;

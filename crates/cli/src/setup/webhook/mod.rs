@@ -4,15 +4,17 @@ mod report;
 
 use std::collections::BTreeSet;
 
+use fivetran_lineage_clients::aws::{CredentialStore, SigningKeys};
+use fivetran_lineage_clients::error;
+use fivetran_lineage_clients::fivetran::Fivetran;
 use fivetran_lineage_clients::fivetran::webhooks::{Webhook, WebhookApi};
 use fivetran_lineage_clients::http::Http;
-use fivetran_lineage_clients::{connect, error};
 use report::{SavedWebhook, WebhookReport};
 use secrecy::SecretString;
 use url::Url;
 
 use crate::output::Format;
-use crate::webhook_address::{Address, scope};
+use crate::webhook_address::{Address, scope, test_failure};
 use crate::{CliError, Context, Result, Verdict};
 
 /// Create or fix Fivetran's webhook, and send a test through it
@@ -41,8 +43,8 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
     let settings = context.settings()?;
-    let credentials = connect::credential_store(&settings, &context.aws).await;
-    let fivetran = connect::fivetran(&settings, &Http::new(settings.retry_policy)?, &credentials)?;
+    let credentials = CredentialStore::new(&settings, &context.aws).await;
+    let fivetran = Fivetran::new(&settings, Http::new(settings.retry_policy)?, credentials);
     let api = WebhookApi {
         fivetran: &fivetran,
         deadline: context.deadline(),
@@ -52,7 +54,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<Verdict> {
             arguments.remove(&api, url.as_ref()).await?
         }
         Some(url) => {
-            let keys = connect::signing_keys(&settings, &context.aws)
+            let keys = SigningKeys::new(&settings, &context.aws)
                 .await
                 .map_err(CliError::misuse)?;
             let secret = keys.newest().await?;
@@ -172,9 +174,8 @@ impl Registration<'_> {
         match &test {
             Ok(test) if test.succeeded => {}
             Ok(test) => {
-                report
-                    .errors
-                    .push(format!("{}; {}", test.describe_failure(&id), test.remedy()))
+                let (cause, remedy) = test_failure(test, &id);
+                report.errors.push(format!("{cause}; {remedy}"));
             }
             Err(error) => report
                 .errors
