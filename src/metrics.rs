@@ -48,24 +48,20 @@ pub fn emit(values: &[(Metric, usize)]) {
 }
 
 pub fn emit_report(report: &Report, settings: &Settings) {
+    let is_done = report.outcome == Outcome::Done;
     let has_failed = matches!(report.outcome, Outcome::Failed(_));
-    let unresolved = report.count(Reason::Unresolved) + report.count(Reason::Rejected);
+    let count = |reason| report.count(reason);
+    let unresolved = count(Reason::Unresolved) + count(Reason::Rejected);
     emit(&[
-        (
-            Metric::RunsCompleted,
-            (report.outcome == Outcome::Done).into(),
-        ),
+        (Metric::RunsCompleted, is_done.into()),
         (Metric::RunsFailed, has_failed.into()),
         (Metric::EdgesSent, report.sent),
         (Metric::EdgesRemoved, report.removed),
         (Metric::TablesUnresolved, unresolved),
         (Metric::ItemsUnreadable, report.unreadable()),
-        (Metric::RemovalsHeld, report.count(Reason::RemovalHeld)),
-        (
-            Metric::RemovalsRefused,
-            report.count(Reason::RemovalRefused),
-        ),
-        (Metric::EdgesOverBudget, report.count(Reason::OverBudget)),
+        (Metric::RemovalsHeld, count(Reason::RemovalHeld)),
+        (Metric::RemovalsRefused, count(Reason::RemovalRefused)),
+        (Metric::EdgesOverBudget, count(Reason::OverBudget)),
     ]);
     if let Some(error) = report.outcome.error() {
         emit_error(error);

@@ -12,6 +12,7 @@ mod impact;
 mod impact_variants;
 mod inventory;
 mod live_check;
+mod manual;
 mod map;
 mod plan;
 mod plan_warnings;

@@ -51,3 +51,24 @@ fn columns_are_read_only_while_some_of_the_deployments_budget_remains() {
     );
     assert_eq!(s.column_calls(), (0, 0));
 }
+
+#[test]
+fn the_columns_of_tables_that_were_waiting_must_find_room_again() {
+    let s = Scenario::queued_on_stand_in(wide(3, 3))
+        .with("COLUMN_LINEAGE", true)
+        .with("PRUNE", false);
+    let tables = numbered(3).into_iter();
+    let tables = Vec::from_iter(tables.map(|it| format!("RAW.DEPOT_PUBLIC.{}", it.to_uppercase())));
+    for table in &tables {
+        s.snowflake.state().drop_table(table);
+    }
+    assert_has(&s.sync(), json!({"sent": 0}));
+    let s = s.with("COLUMN_EDGE_BUDGET", 4);
+    for table in &tables {
+        s.snowflake
+            .state()
+            .create_table(table, &["T0000", "T0001", "T0002"]);
+    }
+    assert_has(&s.sync(), json!({"sent": 3}));
+    assert_eq!(s.columns().len(), 3);
+}

@@ -1,6 +1,7 @@
 //! A table that Fivetran has not created yet is waiting, and is no failure.
 
 use serde_json::json;
+use simulator::fivetran::Table;
 
 use crate::scenario::*;
 
@@ -104,4 +105,13 @@ fn a_connection_whose_table_is_waiting_does_not_keep_anothers_edge_in() {
     s.sync_of(&twin(&["bins", "crates"]));
     s.sync_of(&twin(&["bins"]));
     assert_eq!(s.tables(), ["bins", "docks"]);
+}
+
+#[test]
+fn a_schemas_only_table_waits_under_its_new_name_and_keeps_its_old_edge() {
+    let s = Scenario::queued_on_stand_in(depot(["bins"])).synced();
+    s.snowflake.state().drop_table(CRATES);
+    s.edit(|depot| *depot.table_mut("public", "bins") = Table::new("bins").lands_as("crates"));
+    assert_has(&s.look_at(ID), json!({"waiting": 1, "unresolved": 0}));
+    assert_eq!(s.edges().len(), 1);
 }

@@ -83,8 +83,7 @@ impl Context {
             let applied = ledger.apply_rules(&mut catalog.settings).await;
             applied.map_err(|error| {
                 CliError::Failure(format!(
-                    "{error}; the names depend on the rules on record, so let the command read the ledger, \
-                     or give the deployment's rules in LINEAGE_RULES"
+                    "LINEAGE_RULES has no rule, so the ledger must say which are in force: {error}"
                 ))
             })?;
         }

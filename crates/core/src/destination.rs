@@ -52,13 +52,8 @@ impl Mapping<'_> {
             Some(ruled.is_some())
         };
         if is_ours == Some(false) {
-            return Placement::Elsewhere(
-                destination
-                    .host
-                    .as_ref()
-                    .unwrap_or(&destination.service)
-                    .clone(),
-            );
+            let place = destination.host.as_ref().unwrap_or(&destination.service);
+            return Placement::Elsewhere(place.clone());
         }
         let shown = destination.database.as_deref().map(identifier::fold);
         match ruled.or(self.target_database).map(str::to_owned).or(shown) {

@@ -1,4 +1,7 @@
 //! The command on a company of many small connections, when calls are slow.
+//!
+//! A time is that of a whole process, from its start to its exit. The limit is one call a table at the vendors' latency,
+//! with `CONCURRENCY` in flight. `plan` is held against the calls that it made to Fivetran, had they gone one at a time.
 
 use bench::{CONCURRENCY, LEDGER, Stage, database};
 

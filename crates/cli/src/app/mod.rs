@@ -5,7 +5,7 @@ mod catalog;
 use std::path::PathBuf;
 
 use fivetran_lineage_clients::Catalog;
-use fivetran_lineage_clients::config::values;
+use fivetran_lineage_core::identifier;
 use fivetran_lineage_nextjs::{App, AppProblem, Deployment, Graph};
 use fivetran_lineage_sync::publish::{Job, Lineage};
 use serde::Serialize;
@@ -84,7 +84,8 @@ fn app_name(typed: &str) -> std::result::Result<String, &'static str> {
 }
 
 fn one_name(typed: &str) -> std::result::Result<String, String> {
-    values::object_name(typed).map(|_| typed.trim().into())
+    identifier::single(typed)?;
+    Ok(typed.trim().into())
 }
 
 #[derive(Serialize)]

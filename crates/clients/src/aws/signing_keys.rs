@@ -107,7 +107,7 @@ impl Keys {
         if test(&self.current) {
             return Ok(true);
         }
-        if self.previous_until < Some(Timestamp::now()) {
+        if (self.previous_until).is_none_or(|until| until < Timestamp::now()) {
             return Ok(false);
         }
         let fetch = async || secret.previous().await.map(|it| key_in(&it?));

@@ -52,18 +52,6 @@ impl Catalog {
             .await
     }
 
-    /// Returns the database that the connection reads, if its source is this very account.
-    pub async fn own_source_database(
-        &self,
-        connection: &Connection,
-        deadline: &Deadline,
-    ) -> Result<Option<String>> {
-        let mapping = self
-            .mapping_for(connection, Purpose::Read, deadline)
-            .await?;
-        Ok(mapping.own_source_database(connection))
-    }
-
     pub(super) async fn place_destination(
         &self,
         destination: Option<&Destination>,
@@ -115,7 +103,7 @@ impl Catalog {
     }
 
     /// Returns a mapping that can tell whether the connection's source is this very account.
-    pub(super) async fn mapping_for(
+    pub async fn mapping_for(
         &self,
         connection: &Connection,
         purpose: Purpose,

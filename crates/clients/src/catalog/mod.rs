@@ -24,12 +24,8 @@ pub struct Catalog {
     locator: Mutex<Locator>,
 }
 
-/// What one read of Fivetran gave.
-pub struct ConnectionRead {
-    pub desired: DesiredLineage,
-    /// The group and its destination, which may have come from the cache.
-    pub destination: Option<(String, Destination)>,
-}
+/// What one read of Fivetran gave. The destination may have come from the cache.
+pub type ConnectionRead = (DesiredLineage, Option<Destination>);
 
 impl Catalog {
     /// Makes no request, since credentials are fetched when a vendor is first asked.
@@ -59,7 +55,7 @@ impl Catalog {
 
     /// Returns the edges that a connection should have, without their columns.
     pub async fn lineage(&self, id: &str, deadline: &Deadline) -> Result<DesiredLineage> {
-        Ok(self.read(id, Purpose::Read, deadline).await?.desired)
+        Ok(self.read(id, Purpose::Read, deadline).await?.0)
     }
 
     /// Makes three requests at most, however many tables there are.
@@ -78,7 +74,7 @@ impl Catalog {
         defer_if_quota_is_low()?;
         let Some(mut connection) = fivetran.connection(id, deadline).await? else {
             let skip = Reason::ConnectionNotFound.of(id);
-            return Ok(DesiredLineage::nothing("", Completeness::Gone, skip).into());
+            return Ok((DesiredLineage::nothing("", Completeness::Gone, skip), None));
         };
         defer_if_quota_is_low()?;
 
@@ -91,17 +87,15 @@ impl Catalog {
         };
         let passed_over = |skip| DesiredLineage::nothing(name, Completeness::Complete, skip);
         if [name, &connection.service, group].contains(&"") {
-            return Ok(unreadable(
-                "Fivetran gave no `schema`, `service` or `group_id` for the connection",
-            )
-            .into());
+            let cause = "Fivetran gave no `schema`, `service` or `group_id` for the connection";
+            return Ok((unreadable(cause), None));
         }
         if !self
             .settings
             .rules
             .admits_connection(id, Some(name), Some(group))
         {
-            return Ok(passed_over(Reason::Excluded.of(name)).into());
+            return Ok((passed_over(Reason::Excluded.of(name)), None));
         }
 
         let destination = fivetran.destination(group, deadline).await?;
@@ -117,18 +111,6 @@ impl Catalog {
                 mapping.edges(&connection, &target, schemas)
             }
         };
-        Ok(ConnectionRead {
-            desired,
-            destination: destination.map(|destination| (group.to_owned(), destination)),
-        })
-    }
-}
-
-impl From<DesiredLineage> for ConnectionRead {
-    fn from(desired: DesiredLineage) -> Self {
-        Self {
-            desired,
-            destination: None,
-        }
+        Ok((desired, destination))
     }
 }

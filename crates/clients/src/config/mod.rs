@@ -9,7 +9,7 @@ use std::fmt;
 use std::time::Duration;
 
 use fivetran_lineage_core::plan::Policy;
-use fivetran_lineage_core::{Account, Mapping, Rules};
+use fivetran_lineage_core::{Account, Mapping, Rules, identifier};
 pub use names::{NAMES, Variables};
 use secrecy::SecretString;
 use url::Url;
@@ -63,11 +63,11 @@ impl Settings {
                 |key| variables.get(key),
             ),
             sign_in_method: parsed(variables, "SNOWFLAKE_AUTH", values::sign_in_method)?,
-            warehouse: parsed(variables, "SNOWFLAKE_WAREHOUSE", values::object_name)?,
+            warehouse: parsed(variables, "SNOWFLAKE_WAREHOUSE", identifier::single)?,
             connection_ids: parsed(variables, "CONNECTOR_ID", values::ids)?.unwrap_or_default(),
             source_namespace: text("SOURCE_DB_HOST"),
             source_database: text("SOURCE_DB_NAME"),
-            target_database: parsed(variables, "SNOWFLAKE_DATABASE", values::object_name)?,
+            target_database: parsed(variables, "SNOWFLAKE_DATABASE", identifier::single)?,
             rules: rules(variables)?,
             queue_url: parsed(variables, "QUEUE_URL", values::queue_url)?,
             ledger_table: parsed(variables, "LEDGER_TABLE", values::table)?,
@@ -188,10 +188,10 @@ fn rules(variables: &Variables) -> std::result::Result<Rules, SettingError> {
     })
 }
 
-fn parsed<T>(
+fn parsed<T, E: Into<String>>(
     variables: &Variables,
     name: &'static str,
-    parse: impl Fn(&str) -> std::result::Result<T, String>,
+    parse: impl Fn(&str) -> std::result::Result<T, E>,
 ) -> std::result::Result<Option<T>, SettingError> {
     let Some(value) = variables.get(name) else {
         return Ok(None);
@@ -201,6 +201,6 @@ fn parsed<T>(
     parse(value).map(Some).map_err(|remedy| SettingError {
         name,
         value: is_shown.then(|| value.to_owned()),
-        remedy,
+        remedy: remedy.into(),
     })
 }

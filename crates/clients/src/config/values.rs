@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use fivetran_lineage_core::{Account, AccountError, Rules, identifier};
+use fivetran_lineage_core::{Account, AccountError, Rules};
 use url::Url;
 
 use crate::http::is_safe;
@@ -32,11 +32,6 @@ pub fn sign_in_method(value: &str) -> Parsed<SignInMethod> {
         "workload-identity" => Ok(SignInMethod::WorkloadIdentity),
         _ => Err("give token, key-pair or workload-identity".into()),
     }
-}
-
-/// Returns the name as Snowflake stores it.
-pub fn object_name(value: &str) -> Parsed<String> {
-    Ok(identifier::single(value)?)
 }
 
 pub fn switch(value: &str) -> Parsed<bool> {

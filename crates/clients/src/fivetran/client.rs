@@ -133,7 +133,10 @@ impl Fivetran {
         {
             return Ok(Some(destination.clone()));
         }
-        let found: Option<Destination> = self.details(&["destinations", group], deadline).await?;
+        let found = self.details(&["destinations", group], deadline).await?;
+        // The group's rules go by this id, so it must not depend on the answer.
+        let id = group.to_owned();
+        let found = found.map(|found| Destination { id, ..found });
         // An answer that lacks something may be a passing fault, so it is not kept.
         let is_whole = |it: &Destination| {
             !it.service.is_empty() && (it.service != "snowflake" || it.database.is_some())
@@ -147,7 +150,7 @@ impl Fivetran {
         let request = self.call(Method::GET, &["connections", id, "schemas"])?;
         let response = self.send(&request.limit(MAX_LISTING), deadline).await?;
         // Some connectors have no schema config at all, and may say so with a 400.
-        let schemas = if matches!(response.status.as_u16(), 400 | 404) && !response.is_html() {
+        let schemas = if matches!(response.status.as_u16(), 400 | 404) && !response.is_html {
             self.throttle().reset_failures();
             match response.code.as_str() {
                 "NotFound_SchemaConfig" => Schemas::None,
@@ -210,7 +213,7 @@ impl Fivetran {
             .send(&self.call(Method::GET, path)?.accept(VERSION_2), deadline)
             .await?;
         // A web page's 404 comes from a proxy or a wrong URL, and says nothing about the connection.
-        if response.status == StatusCode::NOT_FOUND && !response.is_html() {
+        if response.status == StatusCode::NOT_FOUND && !response.is_html {
             self.throttle().reset_failures();
             return Ok(None);
         }

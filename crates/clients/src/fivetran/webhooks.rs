@@ -1,8 +1,5 @@
 //! Fivetran's API for managing webhooks.
 
-use crate::error::{ErrorKind, Result};
-use crate::fivetran::Fivetran;
-use crate::http::{Method, Request, Response, StatusCode};
 use fivetran_lineage_core::fivetran::lenient;
 use fivetran_lineage_core::fivetran::webhook::EVENTS;
 use secrecy::{ExposeSecret, SecretString};
@@ -10,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::Url;
 
+use super::Fivetran;
 use crate::deadline::Deadline;
+use crate::error::{ErrorKind, Result};
+use crate::http::{Method, Request, Response, StatusCode};
 
 const REMEDY: &str =
     "check FIVETRAN_API_KEY and FIVETRAN_API_SECRET, and that the key may manage webhooks";
@@ -18,19 +18,15 @@ const REMEDY: &str =
 const MAX_MESSAGE_CHARS: usize = 300;
 
 /// A webhook's signing secret cannot be read back. A field that is missing or malformed is left empty.
+#[serde_with::apply(_ => #[serde(deserialize_with = "lenient")])]
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Webhook {
-    #[serde(deserialize_with = "lenient")]
     pub id: String,
     /// A webhook without a group serves the whole account.
-    #[serde(deserialize_with = "lenient")]
     group_id: Option<String>,
-    #[serde(deserialize_with = "lenient")]
     pub url: String,
-    #[serde(deserialize_with = "lenient")]
     events: Vec<String>,
-    #[serde(deserialize_with = "lenient")]
     pub active: bool,
 }
 
@@ -54,15 +50,14 @@ impl Webhook {
 }
 
 /// How the receiver answered a test.
+#[serde_with::apply(_ => #[serde(deserialize_with = "lenient")])]
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct TestDelivery {
-    #[serde(rename(deserialize = "succeed"), deserialize_with = "lenient")]
+    #[serde(rename(deserialize = "succeed"))]
     pub succeeded: bool,
     /// Fivetran gives 0 if there was no answer.
-    #[serde(deserialize_with = "lenient")]
     pub status: u16,
-    #[serde(deserialize_with = "lenient")]
     pub message: String,
 }
 
@@ -107,7 +102,7 @@ impl WebhookApi<'_> {
             .send(self.fivetran.call(Method::DELETE, &["webhooks", id])?)
             .await?;
         let is_gone = response.status.is_success() || response.status == StatusCode::NOT_FOUND;
-        if is_gone && !response.is_html() {
+        if is_gone && !response.is_html {
             Ok(())
         } else {
             Err(response.unexpected(REMEDY))

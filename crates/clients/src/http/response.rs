@@ -21,6 +21,8 @@ pub struct Response {
     pub status: StatusCode,
     /// The status is a final 2xx, and the body is of the kind that the vendor sends with one.
     pub is_success: bool,
+    /// It is a proxy's page or a sign-in page, which may well come with a 200.
+    pub is_html: bool,
     headers: HeaderMap,
     pub body: Vec<u8>,
     /// Both vendors explain an error with `code` and `message`. They are empty where there is none.
@@ -43,16 +45,13 @@ impl Response {
             code: Value,
             message: Value,
         }
+        let is_html = body.trim_ascii_start().starts_with(b"<");
         let is_success = status.is_success()
             && status != StatusCode::ACCEPTED
-            && !is_html(&body)
+            && !is_html
             && (request.is_success_body)(&body);
-        let problem: Problem = if is_success {
-            None
-        } else {
-            serde_json::from_slice(&body).ok()
-        }
-        .unwrap_or_default();
+        let problem = (!is_success).then(|| serde_json::from_slice::<Problem>(&body).ok());
+        let problem = problem.flatten().unwrap_or_default();
         let quote = |value: Value| -> String {
             let text = value
                 .as_str()
@@ -73,6 +72,7 @@ impl Response {
             vendor: request.vendor,
             status,
             is_success,
+            is_html,
             headers,
             body,
             code,
@@ -97,15 +97,10 @@ impl Response {
         })
     }
 
-    /// Whether it is a proxy's page or a sign-in page, which may well come with a 200.
-    pub fn is_html(&self) -> bool {
-        is_html(&self.body)
-    }
-
     /// Describes the response without its request id, so that equal refusals read alike.
     pub fn words(&self) -> String {
         let mut words = format!("{} answered {}", self.vendor, self.status.as_u16());
-        if self.is_html() {
+        if self.is_html {
             words += " with a web page";
         }
         if !self.code.is_empty() {
@@ -142,13 +137,9 @@ impl Response {
             200..=299 => ErrorKind::Transient.error(format!("{self}, which is not how it reports success; check its URL, and any proxy on the way")),
             _ => ErrorKind::Transient.error(self.to_string()),
         };
-        error.vendor_status = (!self.is_html()).then_some(self.status.as_u16());
+        error.vendor_status = (!self.is_html).then_some(self.status.as_u16());
         error
     }
-}
-
-fn is_html(body: &[u8]) -> bool {
-    body.trim_ascii_start().starts_with(b"<")
 }
 
 impl fmt::Display for Response {

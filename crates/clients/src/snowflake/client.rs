@@ -84,9 +84,11 @@ impl Snowflake {
 
     /// Starts a session that shares its limits with every other such session, until [`Self::reset`].
     pub fn shared_session<'a>(&'a self, deadline: &'a Deadline) -> Session<'a> {
-        let mut session = self.session(deadline);
-        session.traffic = self.shared_traffic();
-        session
+        Session {
+            snowflake: self,
+            deadline,
+            traffic: self.shared_traffic(),
+        }
     }
 
     pub fn shared_traffic(&self) -> Rc<Traffic> {
@@ -151,7 +153,7 @@ impl Session<'_> {
         let status = response.status;
         if status == StatusCode::UNAUTHORIZED
             || status.is_redirection()
-            || (status.is_success() && response.is_html())
+            || (status.is_success() && response.is_html)
         {
             return Err(response.unexpected(token.method.remedy()));
         }

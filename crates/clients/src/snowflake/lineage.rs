@@ -93,7 +93,7 @@ impl Session<'_> {
                 Ok(Posted::Unresolved)
             }
             // A web page comes from a proxy, and says nothing about this event.
-            400 | 413 | 422 if !response.is_html() => {
+            400 | 413 | 422 if !response.is_html => {
                 tracing::debug!(%edge, %response, "rejected");
                 self.traffic.rejections.count(&response.words());
                 Ok(Posted::Rejected(response.words()))

@@ -21,8 +21,10 @@ pub enum Presence {
     Unknown(String),
 }
 
-/// The edges, or the reason why Snowflake gave none.
-type ReadBack = std::result::Result<Vec<Value>, String>;
+enum ReadBack {
+    Edges(Vec<Value>),
+    Unavailable(String),
+}
 
 impl Session<'_> {
     pub async fn presence(&self, edge: &Edge) -> Result<Presence> {
@@ -36,15 +38,15 @@ impl Session<'_> {
                 && self.is_node(&found["target"], &edge.target)
         };
         Ok(match self.edges_into(&edge.target, Some(filter)).await? {
-            Ok(edges) if edges.iter().any(is_this_edge) => Presence::Present,
-            Ok(_) => Presence::Absent,
-            Err(reason) => Presence::Unknown(reason),
+            ReadBack::Edges(edges) if edges.iter().any(is_this_edge) => Presence::Present,
+            ReadBack::Edges(_) => Presence::Absent,
+            ReadBack::Unavailable(reason) => Presence::Unknown(reason),
         })
     }
 
     /// Lists the external sources of a dataset, whoever sent them. The list is empty without read-back.
     pub async fn sources_of(&self, target: &Dataset) -> Result<Vec<Dataset>> {
-        let Ok(edges) = self.edges_into(target, None).await? else {
+        let ReadBack::Edges(edges) = self.edges_into(target, None).await? else {
             return Ok(Vec::new());
         };
         let source = |edge: &Value| {
@@ -69,7 +71,7 @@ impl Session<'_> {
         }
         let traffic = &self.traffic;
         if let Some(reason) = traffic.read_back_refusal.get() {
-            return Ok(Err(reason.clone()));
+            return Ok(ReadBack::Unavailable(reason.clone()));
         }
         let mut body = json!({"anchor": {"side": "TARGET", "namespace": target.namespace, "name": target.name}});
         if let Some(filter) = filter {
@@ -82,7 +84,7 @@ impl Session<'_> {
         let response = self.send(&request.expecting(has_edges)).await?;
         if response.is_success {
             traffic.bad_read_backs_in_a_row.set(0);
-            return Ok(Ok(response.json::<Found>()?.edges));
+            return Ok(ReadBack::Edges(response.json::<Found>()?.edges));
         }
         traffic.bad_read_backs_in_a_row.update(|count| count + 1);
         let may_be_about_this_edge =
@@ -92,7 +94,7 @@ impl Session<'_> {
         {
             traffic.read_back_refusal.get_or_init(|| response.words());
         }
-        Ok(Err(response.words()))
+        Ok(ReadBack::Unavailable(response.words()))
     }
 
     /// Every key of a node is optional, so only those that are there can tell it from `dataset`.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fivetran_lineage_core::{TableName, identifier};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Session;
 use crate::error::{Error, ErrorKind, Result};
@@ -148,13 +148,6 @@ impl<'a> Row<'a> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Status {
-    statement_handle: Option<String>,
-    sql_state: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 struct ResultSet {
     statement_handle: Option<String>,
     result_set_meta_data: Layout,
@@ -216,24 +209,20 @@ impl Session<'_> {
         ]);
         let mut response = self.send(&submit.json(&body)?).await?;
         if response.status.as_u16() == 202 {
-            let handle = response
-                .json::<Status>()?
-                .statement_handle
-                .ok_or_else(|| response.unexpected(REMEDY))?;
-            response = self.wait_for(&handle).await?;
+            let status: Value = response.json()?;
+            let Some(handle) = status["statementHandle"].as_str() else {
+                return Err(response.unexpected(REMEDY).into());
+            };
+            response = self.wait_for(handle).await?;
         }
         match response.status.as_u16() {
             200 => Ok(self.collect(response.json()?).await?),
             422 if response.code != STATEMENT_NOT_FOUND => {
                 self.throttle().reset_failures();
-                let sql_state = response
-                    .json::<Status>()
-                    .ok()
-                    .and_then(|status| status.sql_state)
-                    .unwrap_or_default();
+                let status: Value = response.json().unwrap_or_default();
                 Err(QueryError::Sql(SqlError {
                     code: response.code,
-                    sql_state,
+                    sql_state: status["sqlState"].as_str().unwrap_or_default().into(),
                     message: response.message,
                 }))
             }
@@ -263,12 +252,8 @@ impl Session<'_> {
     }
 
     async fn collect(&self, first: ResultSet) -> Result<Rows> {
-        let ResultSet {
-            statement_handle,
-            result_set_meta_data: layout,
-            data: mut cells,
-        } = first;
-        let handle = statement_handle.unwrap_or_default();
+        let (layout, mut cells) = (first.result_set_meta_data, first.data);
+        let handle = first.statement_handle.unwrap_or_default();
         for partition in 1..layout.partition_info.len() {
             if cells.len() > MAX_ROWS {
                 return Err(ErrorKind::Transient
@@ -283,24 +268,13 @@ impl Session<'_> {
             }
             cells.extend(response.json::<Partition>()?.data);
         }
-        if let Some(announced) = layout
-            .num_rows
-            .filter(|announced| *announced != cells.len())
-        {
-            let cause = format!(
-                "Snowflake announced {announced} rows and sent {}; try again",
-                cells.len()
-            );
+        let (announced, sent) = (layout.num_rows.unwrap_or(cells.len()), cells.len());
+        if announced != sent {
+            let cause = format!("Snowflake announced {announced} rows and sent {sent}; try again");
             return Err(ErrorKind::Transient.error(cause));
         }
-        Ok(Rows {
-            columns: layout
-                .row_type
-                .into_iter()
-                .map(|column| column.name)
-                .collect(),
-            cells,
-        })
+        let columns = layout.row_type.into_iter().map(|it| it.name).collect();
+        Ok(Rows { columns, cells })
     }
 
     fn statements(&self, method: Method, path: &[&str]) -> Result<Request> {

@@ -9,40 +9,29 @@ use crate::Casing;
 use crate::source::{Route, SourceSettings, names_a_table_group};
 
 /// A connection. Lists give no `config`. A field that is missing or odd is left empty.
+#[serde_with::apply(_ => #[serde(deserialize_with = "lenient")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Connection {
-    #[serde(deserialize_with = "lenient")]
     pub id: String,
     /// Fivetran calls a connection's name its `schema`.
-    #[serde(rename = "schema", deserialize_with = "lenient")]
+    #[serde(rename = "schema")]
     pub name: String,
-    #[serde(deserialize_with = "lenient")]
     pub service: String,
-    #[serde(deserialize_with = "lenient")]
     pub group_id: String,
-    #[serde(deserialize_with = "lenient")]
     destination_schema_names: String,
     /// The end of the last successful sync.
-    #[serde(deserialize_with = "lenient")]
     pub succeeded_at: Option<Timestamp>,
-    #[serde(deserialize_with = "lenient")]
     pub failed_at: Option<Timestamp>,
-    #[serde(deserialize_with = "lenient")]
     pub paused: bool,
     /// In minutes.
-    #[serde(deserialize_with = "lenient")]
     pub sync_frequency: Option<i64>,
-    #[serde(deserialize_with = "lenient")]
     pub schedule_type: String,
     /// Publishing needs neither of these, so they stay unparsed.
     pub schedule: Option<Box<RawValue>>,
     pub status: Option<Box<RawValue>>,
-    #[serde(deserialize_with = "lenient")]
     networking_method: String,
-    #[serde(deserialize_with = "lenient")]
     proxy_agent_id: Option<String>,
-    #[serde(deserialize_with = "lenient")]
     hybrid_deployment_agent_id: Option<String>,
     pub config: SourceSettings,
 }
@@ -99,12 +88,11 @@ pub struct Destination {
     pub user: Option<String>,
 }
 
+#[serde_with::apply(_ => #[serde(deserialize_with = "lenient")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct DestinationDetails {
-    #[serde(deserialize_with = "lenient")]
     id: String,
-    #[serde(deserialize_with = "lenient")]
     service: String,
     config: SourceSettings,
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::diff::{Candidate, Diff};
+use super::diff::{BudgetSlot, Candidate, Diff};
 use super::due::DueCheck;
 use crate::fivetran::{Column, ColumnList};
 use crate::{
@@ -66,7 +66,8 @@ impl Candidate {
     /// Says how many more column edges of the budget its new list needs.
     pub fn column_growth(&self, may_remove: bool) -> usize {
         let list = self.columns.list();
-        if may_remove || list.is_empty() {
+        // What is on record of an edge that is outside the budget has no place in it.
+        if may_remove || list.is_empty() || self.slot >= BudgetSlot::New {
             return list.len().saturating_sub(self.column_share);
         }
         // A dropped mapping keeps its place for as long as it may not be removed.

@@ -22,9 +22,9 @@ pub fn newly_waiting(records: &EdgeRecords, has_never_synced: bool) -> Vec<EdgeR
         return Vec::new();
     }
     let resolved = records.values().filter(|record| record.has_resolved());
-    let resolved_targets: BTreeSet<_> = resolved.map(|record| &record.edge.target).collect();
-    let sent = records.values().filter(|record| record.is_sent());
-    let visible_schemas: BTreeSet<_> = sent.filter_map(target_schema).collect();
+    let resolved_targets = BTreeSet::from_iter(resolved.clone().map(|it| &it.edge.target));
+    let standing = resolved.filter(|record| record.tries().is_none() && !record.is_given_up());
+    let visible_schemas: BTreeSet<_> = standing.filter_map(target_schema).collect();
     let mut waiting = Vec::new();
     for (record, mut tries) in missing {
         if is_waiting(

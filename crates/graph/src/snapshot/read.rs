@@ -1,6 +1,8 @@
 //! Reads a snapshot. Opening one only finds its entries, so that a question about one table is quick.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::File;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 
@@ -68,7 +70,7 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn open(path: &Path, options: Options) -> Result<(Self, Graph)> {
         let name = path.display().to_string();
-        let text = text_file::read(path, MAX_BYTES).map_err(|error| unreadable(&name, error))?;
+        let text = read_text(path).map_err(|error| unreadable(&name, error))?;
         let stored = parse_outline(&text).map_err(|cause| unreadable(&name, cause))?;
         let place = |raw: &RawValue| {
             let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
@@ -209,6 +211,28 @@ impl Snapshot {
 
 fn unreadable(name: &str, cause: impl std::fmt::Display) -> LoadError {
     LoadError::Snapshot(format!("cannot read the snapshot {name}: {cause}"))
+}
+
+/// Unlike a typed file, a snapshot is too large to copy, and has no comment in which a wrong byte would be harmless.
+fn read_text(path: &Path) -> io::Result<String> {
+    let file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let mut bytes = Vec::new();
+    if length <= MAX_BYTES {
+        bytes.reserve_exact(length as usize + 1);
+        file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    }
+    if length.max(bytes.len() as u64) > MAX_BYTES {
+        let limit = MAX_BYTES >> 20;
+        return Err(io::Error::other(format!(
+            "it has more than {limit} MiB; check that it is the right file"
+        )));
+    }
+    match bytes.first() {
+        Some(first) if !first.is_ascii() => text_file::read_from(bytes.as_slice(), MAX_BYTES),
+        _ => String::from_utf8(bytes)
+            .map_err(|_| io::Error::other(format!("it is not UTF-8; {REMEDY}"))),
+    }
 }
 
 fn parse_outline(text: &str) -> std::result::Result<Stored<'_>, String> {

@@ -151,5 +151,5 @@ fn a_file_that_is_not_a_whole_snapshot_of_this_format_is_refused() {
     let error = Snapshot::open(huge.path(), Options::default())
         .err()
         .unwrap();
-    assert!(error.to_string().contains("over 512 MiB"));
+    assert!(error.to_string().contains("more than 512 MiB"));
 }

@@ -237,16 +237,9 @@ impl Table {
                 )
             }));
         }
-        let items = writes
-            .iter()
-            .map(|write| write.clone().in_transaction(&self.name));
-        let items = items
-            .collect::<std::result::Result<_, _>>()
-            .map_err(unwritable)?;
-        let request = self
-            .client
-            .transact_write_items()
-            .set_transact_items(Some(items));
+        let item = |write: &Write| write.clone().in_transaction(&self.name).map_err(unwritable);
+        let items = Some(writes.iter().map(item).collect::<Result<_>>()?);
+        let request = self.client.transact_write_items().set_transact_items(items);
         Ok(request.send().await.err().map(|error| {
             let codes = match error.as_service_error() {
                 Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) => {

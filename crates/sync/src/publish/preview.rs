@@ -57,9 +57,7 @@ impl Previewer {
         let state = self.states.get(owner).cloned().unwrap_or_default();
         let mut session =
             LedgerSession::pretend(&self.memory, self.line.join(), job, state).await?;
-        let desired = read::read_once(&self.catalog, job, Purpose::Read)
-            .await?
-            .desired;
+        let (desired, _) = read::read_once(&self.catalog, job, Purpose::Read).await?;
         if let Some(ledger) = &self.ledger {
             session.records = ledger.records(owner).await?;
         }

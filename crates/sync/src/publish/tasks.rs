@@ -140,9 +140,10 @@ impl<'a> TaskRunner<'a> {
 
     /// Tells a full account from an outage: it still takes the event of an edge that it has.
     async fn takes_only_known_edges(&self, predecessors: &[EdgeRecord]) -> bool {
-        // After a crash a table can have several, of which some never arrived and so can show nothing.
-        let (sent, unsure): (Vec<_>, Vec<_>) = predecessors.iter().partition(|it| it.is_sent());
-        for predecessor in sent.into_iter().chain(unsure) {
+        // A table can have several, of which the newer may never have arrived and so can show nothing.
+        let mut predecessors = Vec::from_iter(predecessors);
+        predecessors.sort_by_key(|record| (!record.is_sent(), record.since));
+        for predecessor in predecessors {
             if self.cap.get() != Cap::Unknown {
                 break;
             }
