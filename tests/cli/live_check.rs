@@ -1,5 +1,4 @@
 use std::collections::BTreeMap;
-use std::process::Command;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -473,14 +472,7 @@ fn it_cleans_up_after_ctrl_c() {
     let child = scenario.spawn(&["live-check", "--wait", "1h"]);
     last_post.recv_timeout(Duration::from_secs(120)).unwrap();
     assert_ne!(contents(&scenario), before);
-    assert!(
-        Command::new("sh")
-            .args(["-c", &format!("kill -INT {}", child.id())])
-            .status()
-            .unwrap()
-            .success()
-    );
-    Ran::of(child)
+    Ran::interrupted(child)
         .exits(1)
         .complains("interrupted")
         .prints("not settled");

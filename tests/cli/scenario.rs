@@ -108,6 +108,19 @@ impl Scenario {
 }
 
 impl Ran {
+    /// Sends Ctrl-C first.
+    pub fn interrupted(child: Child) -> Self {
+        let kill = format!("kill -INT {}", child.id());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
+        Self::of(child)
+    }
+
     pub fn of(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
         let [stdout, stderr] =

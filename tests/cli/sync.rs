@@ -1,4 +1,3 @@
-use std::process::Command;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -117,14 +116,7 @@ fn ctrl_c_records_what_was_sent_and_frees_the_lease() {
         .set_observer(move |_, _| _ = posted.send(()));
     let child = scenario.spawn(&["sync", "wide"]);
     first_post.recv_timeout(Duration::from_secs(120)).unwrap();
-    assert!(
-        Command::new("sh")
-            .args(["-c", &format!("kill -INT {}", child.id())])
-            .status()
-            .unwrap()
-            .success()
-    );
-    Ran::of(child)
+    Ran::interrupted(child)
         .exits(1)
         .prints("unfinished")
         .complains("run it again");
