@@ -82,7 +82,7 @@ soak: build ## Send 20,000 webhooks while the vendors fail, and check that nothi
 fuzz: $(CARGO_FUZZ) ## Fuzz each parser (or FUZZ_TARGETS) for FUZZ_SECONDS; a finding is saved in fuzz/artifacts
 	set -e; for target in $(FUZZ_TARGETS); do \
 		mkdir -p fuzz/corpus/$$target; \
-		$(OFFLINE) cargo fuzz run --sanitizer none --features libfuzzer --target-dir target/fuzz \
+		CARGO_PROFILE_RELEASE_OPT_LEVEL=s $(OFFLINE) cargo fuzz run --sanitizer none --features libfuzzer --target-dir target/fuzz \
 			$$target fuzz/corpus/$$target fuzz/seeds/$$target \
 			-- -dict=fuzz/words.dict -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1; \
 	done

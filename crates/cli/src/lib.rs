@@ -137,6 +137,13 @@ pub async fn main() -> ExitCode {
         Command::Check(_) | Command::Stale(_) | Command::Unused(_) => EXIT_UNKNOWN,
         _ => EXIT_FAILURE,
     };
+    // A release build cannot unwind, and would otherwise end by a signal.
+    let print_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        print_panic(panic);
+        eprintln!("error: this is a fault of fivetran-lineage; please report it");
+        std::process::exit(failure.into());
+    }));
     let (code, message) = match run(arguments).await {
         Ok(Verdict::Clean) => return ExitCode::SUCCESS,
         Ok(Verdict::Findings) => return ExitCode::from(EXIT_FAILURE),

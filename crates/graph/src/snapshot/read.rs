@@ -1,6 +1,6 @@
 //! Reads a snapshot. Opening one only finds its entries, so that a question about one table is quick.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
@@ -9,6 +9,7 @@ use std::path::Path;
 use fivetran_lineage_clients::text_file;
 use fivetran_lineage_core::SourceKey;
 use jiff::{SignedDuration, Timestamp};
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -37,9 +38,9 @@ struct Stored<'a> {
     #[serde(borrow)]
     tables: Vec<StoredTable<'a>>,
     #[serde(borrow)]
-    objects: HashMap<ObjectId, &'a RawValue>,
+    objects: FxHashMap<ObjectId, &'a RawValue>,
     #[serde(borrow)]
-    activity: HashMap<ObjectId, &'a RawValue>,
+    activity: FxHashMap<ObjectId, &'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -63,8 +64,8 @@ pub struct Snapshot {
     omitted: BTreeSet<String>,
     tables: BTreeMap<String, Vec<SourceTable>>,
     columns: BTreeMap<String, BTreeMap<SourceKey, Range<usize>>>,
-    objects: HashMap<ObjectId, Range<usize>>,
-    activity: HashMap<ObjectId, Range<usize>>,
+    objects: FxHashMap<ObjectId, Range<usize>>,
+    activity: FxHashMap<ObjectId, Range<usize>>,
 }
 
 impl Snapshot {

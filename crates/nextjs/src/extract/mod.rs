@@ -114,6 +114,6 @@ pub fn extract(
                 )
             })?
             .join()
-            .map_err(|_| format!("reading {} failed unexpectedly; please report it", dir.display()))?
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
