@@ -26,7 +26,8 @@ jobs:
       - run: rustup default 1.95 && rustup target add x86_64-unknown-linux-gnu
       # The action finds its release by the version in Cargo.toml.
       - run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - run: make dist
+      # Nobody waits for this build, so it optimises every crate.
+      - run: CARGO_PROFILE_RELEASE_OPT_LEVEL=s make dist
       - run: |
           name="fivetran-lineage-$GITHUB_REF_NAME-$(uname -s)-$(uname -m)"
           cp dist/*.whl .
