@@ -288,7 +288,7 @@ async fn an_interruption_between_a_rebuilds_delete_and_its_post_leaves_the_edge_
 #[tokio::test]
 async fn rare_histories_keep_the_rules() {
     let mut harness = Harness::start().await;
-    for seed in [5078, 6743, 6776, 7510, 7625] {
+    for seed in [2375, 5078, 6743, 6776, 7510, 7625] {
         passes(&mut harness, &History::from_seed(seed)).await;
     }
 }

@@ -106,6 +106,8 @@ impl Runner<'_> {
                 Node::table(table),
                 &columns,
             );
+            // No account holds more than its cap, so a full one must have had this place left.
+            snowflake.edge_cap = snowflake.edge_cap.max(snowflake.quota_used());
             self.invariants.late_post_landed(&snowflake)?;
         }
         Ok(())
