@@ -90,6 +90,10 @@ pub fn schemas(input: &[u8]) {
     assert!(parsed.keys().eq(keys(&json["schemas"])));
 
     let pretty = format!("{json:#}");
+    // Writing a very long number again can change its value, and so more than the layout.
+    if serde_json::from_str::<Value>(&pretty).unwrap() != json {
+        return;
+    }
     let again = serde_json::from_str::<SchemaConfig>(&pretty)
         .unwrap()
         .parse();
