@@ -52,6 +52,19 @@ fn an_unknown_answer_counts_once_a_read_back_confirms_it() {
 }
 
 #[test]
+fn a_failed_rename_posts_no_old_edge_that_a_garbled_read_back_left_in_doubt() {
+    let s = Scenario::queued_on_stand_in(depot(["bins"])).synced();
+    s.snowflake.state().recreate_table("RAW.DEPOT_PUBLIC.BINS");
+    // These answer the new edge's POST, its read-back, and the old edge's read-back.
+    let garbled = Reply::json(200, &json!({"id": 7}));
+    s.snowflake.fail_next(3, Fault::Reply(garbled));
+    s.put(moved(["bins"]));
+    s.post_sync();
+    s.fail();
+    assert_eq!(s.edges(), Vec::<String>::new());
+}
+
+#[test]
 fn a_202_is_polled_at_snowflakes_own_address() {
     let s = Scenario::inline(depot(["bins"]));
     let mut polls = 0;

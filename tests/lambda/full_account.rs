@@ -43,6 +43,17 @@ fn a_move_completes_with_no_room_whatever_status_marks_the_cap() {
 }
 
 #[test]
+fn a_rename_that_frees_no_place_does_not_take_another_tables() {
+    let s = Scenario::queued_on_stand_in(depot(numbered(60))).synced();
+    let mut twin = depot(numbered(60).into_iter().step_by(2));
+    twin.id = "twin".into();
+    s.sync_of(&twin);
+    leave_room(&s, 0);
+    s.sync_of(&moved(numbered(60)));
+    assert_eq!(s.tables(), numbered(60));
+}
+
+#[test]
 fn old_and_new_never_stand_together_in_bulk() {
     side_by_side([18_000, 125, 120], |budget| {
         let s = Scenario::queued_on_stand_in(depot(numbered(120)))

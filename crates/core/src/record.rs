@@ -324,10 +324,6 @@ impl EdgeRecord {
         self.mappings()
             .any(|column| !known.contains(&column.ends()))
     }
-
-    pub fn column_edges(&self) -> usize {
-        self.columns.len() + self.stale_columns.len()
-    }
 }
 
 fn source_must_resolve_too(source: TableName) -> String {

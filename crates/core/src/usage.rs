@@ -19,7 +19,7 @@ impl Usage {
         counted
             .map(|record| Self {
                 tables: 1,
-                columns: record.column_edges(),
+                columns: record.mappings().count(),
             })
             .sum()
     }

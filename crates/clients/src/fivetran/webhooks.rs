@@ -10,7 +10,7 @@ use url::Url;
 use super::Fivetran;
 use crate::deadline::Deadline;
 use crate::error::{ErrorKind, Result};
-use crate::http::{Method, Request, Response, StatusCode};
+use crate::http::{Method, Request, StatusCode};
 
 const REMEDY: &str =
     "check FIVETRAN_API_KEY and FIVETRAN_API_SECRET, and that the key may manage webhooks";
@@ -98,9 +98,8 @@ impl WebhookApi<'_> {
     }
 
     pub async fn delete(&self, id: &str) -> Result<()> {
-        let response = self
-            .send(self.fivetran.call(Method::DELETE, &["webhooks", id])?)
-            .await?;
+        let request = self.fivetran.call(Method::DELETE, &["webhooks", id])?;
+        let response = self.fivetran.send(&request, &self.deadline).await?;
         let is_gone = response.status.is_success() || response.status == StatusCode::NOT_FOUND;
         if is_gone && !response.is_html {
             Ok(())
@@ -114,9 +113,8 @@ impl WebhookApi<'_> {
         let request = self
             .fivetran
             .call(Method::POST, &["webhooks", id, "test"])?;
-        let response = self
-            .send(request.json(&json!({"event": "sync_end"}))?)
-            .await?;
+        let request = request.json(&json!({"event": "sync_end"}))?;
+        let response = self.fivetran.send(&request, &self.deadline).await?;
         let mut delivery: TestDelivery = Fivetran::data_or(&response, REMEDY)?;
         delivery.message = delivery.message.chars().take(MAX_MESSAGE_CHARS).collect();
         Ok(delivery)
@@ -126,7 +124,7 @@ impl WebhookApi<'_> {
         let secret = secret.expose_secret();
         let events = EVENTS.map(|(name, _)| name);
         let body = json!({"url": url.as_str(), "events": events, "active": true, "secret": secret});
-        let saved = match self.send(request.json(&body)?).await {
+        let saved = match self.fivetran.send(&request.json(&body)?, &self.deadline).await {
             Ok(response) if response.status == StatusCode::BAD_REQUEST => Err(ErrorKind::Config.error(format!(
                 "{response}; Fivetran wants a 200 from {url} within 10 s, so check the URL and the webhook \
                  function's log, or run this again if the function was only starting"
@@ -135,9 +133,5 @@ impl WebhookApi<'_> {
         };
         // A refusal may quote the request.
         saved.map_err(|error| error.reword(|message| message.replace(secret, "***")))
-    }
-
-    async fn send(&self, request: Request) -> Result<Response> {
-        self.fivetran.send(&request, &self.deadline).await
     }
 }

@@ -37,6 +37,8 @@ pub struct Traffic {
     /// Snowflake refused a read-back in these words, so no other is tried.
     pub(super) read_back_refusal: OnceCell<String>,
     pub(super) bad_read_backs_in_a_row: Cell<usize>,
+    /// A read-back got a 2xx that was no answer, which does not show that the account lacks the call.
+    pub was_read_back_garbled: Cell<bool>,
 }
 
 /// The requests of one run, which share its deadline.
@@ -109,6 +111,7 @@ impl Snowflake {
             rejections: RejectionLimit::default(),
             read_back_refusal: OnceCell::new(),
             bad_read_backs_in_a_row: Cell::new(0),
+            was_read_back_garbled: Cell::new(false),
         })
     }
 }

@@ -87,8 +87,9 @@ impl Session<'_> {
             return Ok(ReadBack::Edges(response.json::<Found>()?.edges));
         }
         traffic.bad_read_backs_in_a_row.update(|count| count + 1);
-        let may_be_about_this_edge =
-            response.status == StatusCode::BAD_REQUEST || response.status.is_success();
+        let is_garbled = response.status.is_success();
+        traffic.was_read_back_garbled.update(|was| was | is_garbled);
+        let may_be_about_this_edge = is_garbled || response.status == StatusCode::BAD_REQUEST;
         if !may_be_about_this_edge
             || traffic.bad_read_backs_in_a_row.get() >= MAX_BAD_REQUESTS_IN_A_ROW
         {

@@ -122,9 +122,7 @@ pub struct Row<'a> {
 
 impl Rows {
     pub fn has_column(&self, column: &str) -> bool {
-        self.columns
-            .iter()
-            .any(|name| name.eq_ignore_ascii_case(column))
+        place_of(column, &self.columns).is_some()
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
@@ -138,12 +136,12 @@ impl Rows {
 impl<'a> Row<'a> {
     /// Finds a cell by name in any case, since accounts differ in their columns. NULL and a missing column give `None`.
     pub fn get(self, column: &str) -> Option<&'a str> {
-        let index = self
-            .columns
-            .iter()
-            .position(|name| name.eq_ignore_ascii_case(column))?;
-        self.cells.get(index)?.as_deref()
+        self.cells.get(place_of(column, self.columns)?)?.as_deref()
     }
+}
+
+fn place_of(column: &str, all: &[String]) -> Option<usize> {
+    all.iter().position(|it| it.eq_ignore_ascii_case(column))
 }
 
 #[derive(Deserialize)]

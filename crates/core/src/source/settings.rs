@@ -42,10 +42,6 @@ impl SourceSettings {
         Some(format!("{host}:{port}"))
     }
 
-    pub(crate) fn uses_private_link(&self) -> bool {
-        self.connection_type().as_deref() == Some("privatelink")
-    }
-
     pub(super) fn azure_container(&self) -> Option<String> {
         let account = self.text("storage_account_name")?.to_lowercase();
         let container = self.text("container_name")?;
@@ -92,7 +88,7 @@ impl SourceSettings {
     }
 
     /// Databases have a `connection_type` such as `SshTunnel`, and others a `connection_method` such as `SSH_TUNNEL`.
-    fn connection_type(&self) -> Option<String> {
+    pub(crate) fn connection_type(&self) -> Option<String> {
         let stated = visible(&self.0["connection_type"]).or(visible(&self.0["connection_method"]));
         Some(stated?.replace('_', "").to_ascii_lowercase())
     }

@@ -51,9 +51,7 @@ impl<'a> Run<'a> {
     pub fn must_stop(&self) -> bool {
         let mut interruption = self.interruption.borrow_mut();
         if self.job.deadline.time_to_begin() <= self.time_to_record.get() {
-            interruption.get_or_insert_with(|| {
-                ErrorKind::OutOfTime.error("the deadline came before Snowflake was called")
-            });
+            interruption.get_or_insert_with(out_of_time);
         }
         interruption.is_some() || self.session.throttle().halted().is_some()
     }
@@ -111,6 +109,10 @@ impl<'a> Run<'a> {
             (Some(cause), _) => cause.into(),
         }
     }
+}
+
+pub fn out_of_time() -> Error {
+    ErrorKind::OutOfTime.error("the deadline came before Snowflake was called")
 }
 
 /// Whether the error says nothing about the edge, only that the work must go on later.

@@ -3,12 +3,13 @@
 use std::cell::Cell;
 
 use fivetran_lineage_clients::error::Result;
-use fivetran_lineage_clients::snowflake::{Posted, Presence};
+use fivetran_lineage_clients::snowflake::{Posted, Presence, REMOVAL_CONCURRENCY};
 use fivetran_lineage_core::plan::{PlannedSend, Replacement};
 use fivetran_lineage_core::{Columns, DesiredEdge, DesiredLineage, EdgeRecord, EdgeState, Skip};
+use tokio::sync::SemaphorePermit;
 
 use super::remove::Remover;
-use super::run::{Run, is_interruption};
+use super::run::{Run, is_interruption, out_of_time};
 use super::send::send_edge;
 
 pub enum Task {
@@ -63,7 +64,7 @@ impl<'a> TaskRunner<'a> {
     }
 
     pub async fn execute(&self, task: Task) -> TaskResult {
-        let _slot = match task {
+        let slot = match task {
             Task::Send(_) => None,
             _ => self.run.session.traffic.removals.acquire().await.ok(),
         };
@@ -81,7 +82,7 @@ impl<'a> TaskRunner<'a> {
             }
             Task::Remove(record) => result.stale = vec![self.remover.remove(record, skips).await],
             Task::Replace(replacement) => {
-                let (sent, stale) = self.replace(&replacement, skips).await;
+                let (sent, stale) = self.replace(&replacement, slot, skips).await;
                 result.answered = self
                     .run
                     .ok_or_record(&replacement.successor.record.edge, sent);
@@ -97,6 +98,7 @@ impl<'a> TaskRunner<'a> {
     async fn replace(
         &self,
         replacement: &Replacement,
+        slot: Option<SemaphorePermit<'_>>,
         skips: &mut Vec<Skip>,
     ) -> (Result<EdgeRecord>, Vec<EdgeRecord>) {
         let Replacement {
@@ -116,6 +118,13 @@ impl<'a> TaskRunner<'a> {
             if !may_be_full || !self.takes_only_known_edges(predecessors).await {
                 return (sent, predecessors.clone());
             }
+        }
+        // It takes every slot, so that no other replacement can take the place that it frees.
+        drop(slot);
+        let removals = &self.run.session.traffic.removals;
+        let _all = removals.acquire_many(REMOVAL_CONCURRENCY as u32).await;
+        if self.run.must_stop() {
+            return (Err(out_of_time()), predecessors.clone());
         }
         let mut stale = self.remove(predecessors, skips).await;
         let sent = self.send(successor, skips).await;
@@ -143,12 +152,14 @@ impl<'a> TaskRunner<'a> {
         // A table can have several, of which the newer may never have arrived and so can show nothing.
         let mut predecessors = Vec::from_iter(predecessors);
         predecessors.sort_by_key(|record| (!record.is_sent(), record.since));
+        let session = &self.run.session;
         for predecessor in predecessors {
             if self.cap.get() != Cap::Unknown {
                 break;
             }
-            match self.run.session.presence(&predecessor.edge).await {
+            match session.presence(&predecessor.edge).await {
                 Ok(Presence::Absent) => {}
+                Ok(Presence::Unknown(_)) if session.traffic.was_read_back_garbled.get() => {}
                 Ok(_) if matches!(self.post_again(predecessor).await, Ok(Posted::Accepted)) => {
                     return true;
                 }
