@@ -1,15 +1,14 @@
 //! The manual's examples of the command, run as written by a shell. `make test-deploy` runs those that deploy.
 
 use std::fs::{read_dir, read_to_string};
-use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use simulator::aws::{DeployedFunction, Stack};
 use simulator::sample::ORDERS;
 use simulator::snowflake::{KeyPair, Query, USER, WAREHOUSE};
 
-use crate::scenario::{Ran, Scenario};
+use crate::scenario::Scenario;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -18,7 +17,7 @@ fn every_example_succeeds() {
     let examples = examples();
     assert!(examples.len() > 20, "{examples:#?}");
     for line in examples {
-        let ran = run_in_shell(&company(), &line);
+        let ran = company().run_in_shell(&line, "y\n");
         assert_eq!(ran.code, Some(0), "{line}\n{ran:#?}");
     }
 }
@@ -105,24 +104,4 @@ fn company() -> Scenario {
     aws.stacks.insert("fivetran-lineage".into(), stack);
     drop(aws);
     company
-}
-
-/// Answers yes to any question.
-fn run_in_shell(company: &Scenario, line: &str) -> Ran {
-    let binary = Path::new(env!("CARGO_BIN_EXE_fivetran-lineage"));
-    let mut child = Command::new("/bin/sh")
-        .args(["-c", line])
-        .env_clear()
-        .envs(&company.env)
-        .env("PATH", binary.parent().unwrap())
-        .env("HOME", company.folder.path())
-        .current_dir(&company.folder)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    // It may have ended without reading.
-    let _ = child.stdin.take().unwrap().write_all(b"y\n");
-    Ran::of(child)
 }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 use simulator::moto::Moto;
 use simulator::{Aws, Fivetran, Snowflake, Transport, sample};
 use tempfile::TempDir;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_fivetran-lineage");
 
 pub struct Scenario {
     pub fivetran: Fivetran,
@@ -73,7 +75,10 @@ impl Scenario {
     }
 
     pub fn spawn(&self, arguments: &[&str]) -> Child {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_fivetran-lineage"));
+        self.start(Command::new(BINARY), arguments)
+    }
+
+    fn start(&self, mut command: Command, arguments: &[&str]) -> Child {
         // A home of its own, so that it cannot find the AWS profiles of whoever runs the tests.
         command
             .args(arguments)
@@ -95,10 +100,17 @@ impl Scenario {
     }
 
     pub fn run_with(&self, arguments: &[&str], stdin: &str) -> Ran {
-        let mut child = self.spawn(arguments);
-        // It may have ended without reading.
-        let _ = child.stdin.take().unwrap().write_all(stdin.as_bytes());
-        Ran::of(child)
+        Ran::given(self.spawn(arguments), stdin)
+    }
+
+    /// The shell finds the command on its `PATH`, and no other program.
+    pub fn run_in_shell(self, line: &str, stdin: &str) -> Ran {
+        let folder = Path::new(BINARY).parent().unwrap();
+        let scenario = self.with("PATH", folder.to_str().unwrap());
+        Ran::given(
+            scenario.start(Command::new("/bin/sh"), &["-c", line]),
+            stdin,
+        )
     }
 
     /// Every external edge in Snowflake, sorted.
@@ -108,6 +120,12 @@ impl Scenario {
 }
 
 impl Ran {
+    fn given(mut child: Child, stdin: &str) -> Self {
+        // It may have ended without reading.
+        let _ = child.stdin.take().unwrap().write_all(stdin.as_bytes());
+        Self::of(child)
+    }
+
     /// Sends Ctrl-C first.
     pub fn interrupted(child: Child) -> Self {
         let kill = format!("kill -INT {}", child.id());
