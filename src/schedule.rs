@@ -39,10 +39,8 @@ pub async fn queue_all(
     let is_admitted =
         |it: &&Connection| settings.admits(&it.id, Some(&it.name), Some(&it.group_id));
     let listed_ids = listed.iter().flatten().filter(is_admitted).map(|it| &it.id);
-    let ids: BTreeSet<&String> = listed_ids
-        .chain(recorded.iter().flatten())
-        .filter(|id| settings.serves(id))
-        .collect();
+    let recorded_ids = recorded.iter().flatten().filter(|id| settings.serves(id));
+    let ids: BTreeSet<&String> = listed_ids.chain(recorded_ids).collect();
     let messages: Vec<_> = ids
         .iter()
         .map(|id| Message::new(id).for_queue(Digest::of([event_id, id])))

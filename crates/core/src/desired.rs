@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::fivetran::Destination;
 use super::source::NameOrigin;
 use super::{Casing, ColumnEdge, Edge, Skip};
 
@@ -33,6 +34,8 @@ pub struct DesiredLineage {
     pub job_namespace: Option<String>,
     /// Fivetran has never finished a sync of the connection, so none of its tables need exist.
     pub has_never_synced: bool,
+    /// The tables were placed by this, which may have come from the cache.
+    pub destination: Option<Destination>,
 }
 
 /// What may be concluded from an edge's absence.

@@ -7,7 +7,7 @@ use fivetran_lineage_core::fivetran::{Connection, Destination};
 use fivetran_lineage_core::{Mapping, Placement};
 use tokio::time::Instant;
 
-use super::Catalog;
+use super::{Catalog, Purpose};
 use crate::deadline::Deadline;
 use crate::error::{ErrorKind, Result};
 use crate::snowflake::sql::QueryError;
@@ -23,15 +23,6 @@ pub enum Locator {
     Refused(Instant, BTreeSet<String>),
 }
 
-/// A caller that only reads can do without Snowflake's credentials.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    Read,
-    Write,
-    /// Only a queued job can come back later, so only that is put off while Fivetran's quota is low.
-    QueuedWrite,
-}
-
 impl Catalog {
     /// Saves the question to Snowflake, where another process has asked it.
     pub async fn set_locator(&self, locator: String) {
@@ -45,21 +36,19 @@ impl Catalog {
         }
     }
 
-    /// Without credentials that Snowflake accepts, a locator is assumed to be this account's.
+    /// To a reader without credentials that Snowflake accepts, a locator is assumed to be this account's.
     pub async fn place(&self, group: &str, deadline: &Deadline) -> Result<Placement> {
         let destination = self.fivetran.destination(group, deadline).await?;
-        self.place_destination(destination.as_ref(), Purpose::Read, deadline)
-            .await
+        self.place_destination(destination.as_ref(), deadline).await
     }
 
     pub(super) async fn place_destination(
         &self,
         destination: Option<&Destination>,
-        purpose: Purpose,
         deadline: &Deadline,
     ) -> Result<Placement> {
         let locator = destination.and_then(Destination::locator);
-        let mapping = self.mapping(locator.is_some(), purpose, deadline).await?;
+        let mapping = self.mapping(locator.is_some(), deadline).await?;
         if let Some(locator) = locator
             && mapping.rules.locators().next().is_none()
         {
@@ -106,23 +95,17 @@ impl Catalog {
     pub async fn mapping_for(
         &self,
         connection: &Connection,
-        purpose: Purpose,
         deadline: &Deadline,
     ) -> Result<Mapping<'_>> {
         let has_locator = self.settings.mapping()?.needs_locator(connection);
-        self.mapping(has_locator, purpose, deadline).await
+        self.mapping(has_locator, deadline).await
     }
 
-    async fn mapping(
-        &self,
-        needs_locator: bool,
-        purpose: Purpose,
-        deadline: &Deadline,
-    ) -> Result<Mapping<'_>> {
+    async fn mapping(&self, needs_locator: bool, deadline: &Deadline) -> Result<Mapping<'_>> {
         let mut mapping = self.settings.mapping()?;
         if needs_locator {
             mapping.own_locator = match self.own_locator(deadline).await {
-                Err(error) if purpose == Purpose::Read && error.is_about_credentials() => None,
+                Err(error) if self.purpose == Purpose::Read && error.is_about_credentials() => None,
                 locator => locator?,
             };
         }

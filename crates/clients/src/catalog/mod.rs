@@ -2,10 +2,10 @@
 
 mod locator;
 
-use fivetran_lineage_core::fivetran::Destination;
+use std::rc::Rc;
+
 use fivetran_lineage_core::{Completeness, DesiredLineage, Placement, Reason};
 use locator::Locator;
-pub use locator::Purpose;
 use tokio::sync::Mutex;
 
 use crate::aws::{Aws, CredentialStore};
@@ -16,16 +16,25 @@ use crate::fivetran::Fivetran;
 use crate::http::Http;
 use crate::snowflake::Snowflake;
 
+/// Clones share the clients, and so each vendor's limits.
+#[derive(Clone)]
 pub struct Catalog {
     pub settings: Settings,
-    pub fivetran: Fivetran,
-    pub snowflake: Snowflake,
+    pub fivetran: Rc<Fivetran>,
+    pub snowflake: Rc<Snowflake>,
+    pub purpose: Purpose,
     /// The lock lets runs that go side by side ask once.
-    locator: Mutex<Locator>,
+    locator: Rc<Mutex<Locator>>,
 }
 
-/// What one read of Fivetran gave. The destination may have come from the cache.
-pub type ConnectionRead = (DesiredLineage, Option<Destination>);
+/// A caller that only reads can do without Snowflake's credentials.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Read,
+    Write,
+    /// Only a queued job can come back later, so only that is put off while Fivetran's quota is low.
+    QueuedWrite,
+}
 
 impl Catalog {
     /// Makes no request, since credentials are fetched when a vendor is first asked.
@@ -33,10 +42,11 @@ impl Catalog {
         let http = Http::new(settings.retry_policy)?;
         let credentials = CredentialStore::new(&settings, aws).await;
         Ok(Self {
-            fivetran: Fivetran::new(&settings, http.clone(), credentials.clone()),
-            snowflake: Snowflake::new(&settings, http, credentials, aws).await?,
+            fivetran: Rc::new(Fivetran::new(&settings, http.clone(), credentials.clone())),
+            snowflake: Rc::new(Snowflake::new(&settings, http, credentials, aws).await?),
             settings,
-            locator: Mutex::default(),
+            purpose: Purpose::Read,
+            locator: Rc::default(),
         })
     }
 
@@ -53,28 +63,19 @@ impl Catalog {
         self.snowflake.shared_traffic().throttle.check()
     }
 
-    /// Returns the edges that a connection should have, without their columns.
+    /// Returns the edges that a connection should have, without their columns. It makes three requests at most, however
+    /// many tables there are.
     pub async fn lineage(&self, id: &str, deadline: &Deadline) -> Result<DesiredLineage> {
-        Ok(self.read(id, Purpose::Read, deadline).await?.0)
-    }
-
-    /// Makes three requests at most, however many tables there are.
-    pub async fn read(
-        &self,
-        id: &str,
-        purpose: Purpose,
-        deadline: &Deadline,
-    ) -> Result<ConnectionRead> {
         let fivetran = &self.fivetran;
         // The quota is checked again once a response has shown what is left.
-        let defer_if_quota_is_low = || match purpose {
+        let defer_if_quota_is_low = || match self.purpose {
             Purpose::QueuedWrite => fivetran.quota.borrow_mut().admit(id),
             Purpose::Read | Purpose::Write => Ok(()),
         };
         defer_if_quota_is_low()?;
         let Some(mut connection) = fivetran.connection(id, deadline).await? else {
             let skip = Reason::ConnectionNotFound.of(id);
-            return Ok((DesiredLineage::nothing("", Completeness::Gone, skip), None));
+            return Ok(DesiredLineage::nothing("", Completeness::Gone, skip));
         };
         defer_if_quota_is_low()?;
 
@@ -88,29 +89,30 @@ impl Catalog {
         let passed_over = |skip| DesiredLineage::nothing(name, Completeness::Complete, skip);
         if [name, &connection.service, group].contains(&"") {
             let cause = "Fivetran gave no `schema`, `service` or `group_id` for the connection";
-            return Ok((unreadable(cause), None));
+            return Ok(unreadable(cause));
         }
         if !self
             .settings
             .rules
             .admits_connection(id, Some(name), Some(group))
         {
-            return Ok((passed_over(Reason::Excluded.of(name)), None));
+            return Ok(passed_over(Reason::Excluded.of(name)));
         }
 
         let destination = fivetran.destination(group, deadline).await?;
-        let desired = match self
-            .place_destination(destination.as_ref(), purpose, deadline)
-            .await?
-        {
+        let placement = self.place_destination(destination.as_ref(), deadline);
+        let desired = match placement.await? {
             Placement::Elsewhere(_) => passed_over(Reason::OtherDestination.of(name)),
             Placement::Unknown(cause) => unreadable(cause),
             Placement::Here(target) => {
                 let (schemas, _) = fivetran.schemas(id, deadline).await?;
-                let mapping = self.mapping_for(&connection, purpose, deadline).await?;
+                let mapping = self.mapping_for(&connection, deadline).await?;
                 mapping.edges(&connection, &target, schemas)
             }
         };
-        Ok((desired, destination))
+        Ok(DesiredLineage {
+            destination,
+            ..desired
+        })
     }
 }

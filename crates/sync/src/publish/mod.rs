@@ -18,11 +18,11 @@ mod session;
 mod tasks;
 mod waves;
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Once;
 
 use fivetran_lineage_clients::Catalog;
 use fivetran_lineage_clients::aws::Aws;
+use fivetran_lineage_clients::catalog::Purpose;
 use fivetran_lineage_clients::config::Settings;
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_core::Reason;
@@ -38,12 +38,11 @@ use crate::ledger::{Ledger, Memory, Store};
 /// Jobs may run side by side. They share each vendor's limits and the budget, until [`Publisher::reset`].
 pub struct Publisher {
     /// It has the rules that the settings bring. Runs go by [`Publisher::catalog_in_force`].
-    pub catalog: Rc<Catalog>,
+    pub catalog: Catalog,
     pub ledger: Option<Ledger>,
-    with_recorded_rules: RefCell<Option<Rc<Catalog>>>,
     memory: Memory,
     line: Line,
-    aws: Aws,
+    lost_rules_warning: Once,
 }
 
 impl Publisher {
@@ -51,11 +50,10 @@ impl Publisher {
     pub async fn new(settings: Settings, aws: &Aws) -> Result<Self> {
         Ok(Self {
             ledger: Ledger::open(&settings, aws).await?,
-            catalog: Rc::new(Catalog::new(settings, aws).await?),
-            with_recorded_rules: RefCell::default(),
+            catalog: Catalog::new(settings, aws).await?,
             memory: Memory::default(),
             line: Line::default(),
-            aws: aws.clone(),
+            lost_rules_warning: Once::new(),
         })
     }
 
@@ -68,40 +66,26 @@ impl Publisher {
 
     /// A warm Lambda calls this before each piece of work, so that an earlier one's failures do not count against it.
     pub fn reset(&self) {
-        for catalog in self
-            .with_recorded_rules
-            .borrow()
-            .iter()
-            .chain([&self.catalog])
-        {
-            catalog.fivetran.reset();
-            catalog.snowflake.reset();
-        }
+        self.catalog.fivetran.reset();
+        self.catalog.snowflake.reset();
         self.ledger.iter().for_each(Ledger::reset);
         self.memory.usage.take();
     }
 
     /// Puts the settings' rules on record or, if they have none, gives a catalog with the rules on record.
-    pub async fn catalog_in_force(&self) -> Result<Rc<Catalog>> {
+    pub async fn catalog_in_force(&self) -> Result<Catalog> {
+        let mut catalog = self.catalog.clone();
         let own = &self.catalog.settings.rules;
-        let recorded = match &self.ledger {
-            Some(ledger) => ledger.bind(Some(own)).await?.rules_in_place_of(own)?,
-            None => None,
-        };
-        let Some(rules) = recorded else {
-            return Ok(self.catalog.clone());
-        };
-        let known = self.with_recorded_rules.borrow().clone();
-        if let Some(known) = known.filter(|known| known.settings.rules.text == rules.text) {
-            return Ok(known);
+        if let Some(ledger) = &self.ledger
+            && let Some(recorded) = ledger.bind(Some(own)).await?.rules_in_place_of(own)?
+        {
+            catalog.settings.rules = recorded;
+            self.lost_rules_warning.call_once(|| {
+                tracing::warn!(
+                    "LINEAGE_RULES has no rule, so the rules on record in the ledger stay in force"
+                );
+            });
         }
-        tracing::warn!(
-            "LINEAGE_RULES has no rule, so the rules on record in the ledger stay in force"
-        );
-        let mut settings = self.catalog.settings.clone();
-        settings.rules = rules;
-        let catalog = Rc::new(Catalog::new(settings, &self.aws).await?);
-        self.with_recorded_rules.replace(Some(catalog.clone()));
         Ok(catalog)
     }
 
@@ -123,9 +107,13 @@ impl Publisher {
         }
         let turn = self.line.join();
         let under_lease = async {
-            let catalog = match reads_fivetran {
+            let mut catalog = match reads_fivetran {
                 true => self.catalog_in_force().await?,
                 false => self.catalog.clone(),
+            };
+            catalog.purpose = match job.origin {
+                Origin::Queue { .. } => Purpose::QueuedWrite,
+                Origin::Direct | Origin::Command => Purpose::Write,
             };
             catalog.check_vendors()?;
             let store: &dyn Store = match &self.ledger {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use fivetran_lineage_clients::Catalog;
-use fivetran_lineage_clients::catalog::Purpose;
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_core::plan::Plan;
 use fivetran_lineage_core::{ConnectionState, DesiredLineage, EdgeRecords, Usage};
@@ -57,7 +56,7 @@ impl Previewer {
         let state = self.states.get(owner).cloned().unwrap_or_default();
         let mut session =
             LedgerSession::pretend(&self.memory, self.line.join(), job, state).await?;
-        let (desired, _) = read::read_once(&self.catalog, job, Purpose::Read).await?;
+        let desired = read::read_once(&self.catalog, job).await?;
         if let Some(ledger) = &self.ledger {
             session.records = ledger.records(owner).await?;
         }

@@ -112,16 +112,17 @@ impl Harness {
                 continue;
             }
             let publisher = Rc::get_mut(publisher).expect("no run is going on");
-            let catalog = Rc::get_mut(&mut publisher.catalog).expect("no run is going on");
+            let catalog = &mut publisher.catalog;
             catalog.settings = settings.clone();
-            catalog.snowflake.concurrency = catalog.settings.concurrency;
+            let snowflake = Rc::get_mut(&mut catalog.snowflake).expect("no run is going on");
+            snowflake.concurrency = settings.concurrency;
             // This client remembers destinations, and paces its column reads by the real clock.
             let credentials = CredentialStore::new(&catalog.settings, &self.aws_clients).await;
-            catalog.fivetran = Fivetran::new(
-                &catalog.settings,
-                catalog.snowflake.http.clone(),
+            catalog.fivetran = Rc::new(Fivetran::new(
+                &settings,
+                snowflake.http.clone(),
                 credentials,
-            );
+            ));
         }
         self.has_had_rules |= rules.is_some();
     }

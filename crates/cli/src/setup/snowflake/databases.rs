@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use fivetran_lineage_clients::Catalog;
-use fivetran_lineage_clients::catalog::Purpose;
 use fivetran_lineage_core::{Placement, TableName};
 use fivetran_lineage_graph::reader_views::{PLATFORM_SERVICE, paid_rows_table};
 use serde::Serialize;
@@ -121,7 +120,7 @@ impl Databases {
             let deadline = context.deadline();
             let database = match catalog.fivetran.connection(&listed.id, &deadline).await {
                 Ok(Some(found)) => {
-                    let mapping = catalog.mapping_for(&found, Purpose::Read, &deadline).await;
+                    let mapping = catalog.mapping_for(&found, &deadline).await;
                     mapping.map(|mapping| mapping.own_source_database(&found))
                 }
                 not_found => not_found.map(|_| None),
