@@ -1,9 +1,7 @@
 //! Reads the columns of many tables: in batches where Fivetran offers that, and else one by one.
 
-use std::collections::VecDeque;
-
 use fivetran_lineage_core::SourceKey;
-use fivetran_lineage_core::fivetran::{ColumnList, MAX_COLUMN_BATCH};
+use fivetran_lineage_core::fivetran::{ColumnList, ColumnSink, MAX_COLUMN_BATCH, Unread};
 use futures_util::future::join_all;
 
 use super::Fivetran;
@@ -17,29 +15,15 @@ const MAX_TABLE_REFUSALS: usize = 8;
 /// One refused batch may be down to one bad table. After this many, the batch call is taken to be missing.
 const MAX_BATCH_REFUSALS: usize = 2;
 
-/// Takes the answers. A table is named by its place in the list that was given.
-pub trait ColumnSink {
-    /// The reader asks just before the table's request, so earlier answers can make that needless.
-    fn wants(&self, _table: usize) -> bool {
-        true
-    }
-    fn listed(&mut self, table: usize, columns: ColumnList);
-    fn refused(&mut self, table: usize, error: &Error);
-}
-
-/// Tables that are still to be read, each with its place in the list.
-type Unread<'a> = VecDeque<(usize, &'a SourceKey)>;
-
 impl Fivetran {
     /// The tables of one schema should be neighbours in the list. After an error, the rest were not asked for.
     pub async fn read_columns(
         &self,
         id: &str,
-        tables: &[&SourceKey],
+        mut unread: Unread<'_>,
         deadline: &Deadline,
-        sink: &mut impl ColumnSink,
+        sink: &mut impl ColumnSink<Error>,
     ) -> Result<()> {
-        let mut unread: Unread = tables.iter().copied().enumerate().collect();
         let (mut batch_refusals, mut table_refusals) = (0, 0);
         while !unread.is_empty() {
             let mut batch = next_wanted(&mut unread, MAX_COLUMN_BATCH, sink);
@@ -77,7 +61,11 @@ impl Fivetran {
 }
 
 /// Takes the next tables of one schema that the sink still wants.
-fn next_wanted<'a>(unread: &mut Unread<'a>, max: usize, sink: &impl ColumnSink) -> Unread<'a> {
+fn next_wanted<'a>(
+    unread: &mut Unread<'a>,
+    max: usize,
+    sink: &impl ColumnSink<Error>,
+) -> Unread<'a> {
     let mut taken = Unread::new();
     while taken.len() < max
         && let Some(next) = unread
@@ -92,7 +80,7 @@ fn next_wanted<'a>(unread: &mut Unread<'a>, max: usize, sink: &impl ColumnSink) 
 fn hand_over(
     answers: Vec<(usize, Result<ColumnList>)>,
     refusals_in_a_row: &mut usize,
-    sink: &mut impl ColumnSink,
+    sink: &mut impl ColumnSink<Error>,
 ) -> Result<()> {
     let mut outcome = Ok(());
     for (table, answer) in answers {

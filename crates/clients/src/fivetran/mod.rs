@@ -7,4 +7,3 @@ mod source_quota;
 pub mod webhooks;
 
 pub use client::Fivetran;
-pub use column_reader::ColumnSink;

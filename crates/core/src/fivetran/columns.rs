@@ -1,9 +1,12 @@
 //! Complete column lists. Those in the schema config hold only overrides; these are read live from the source.
 
+use std::collections::VecDeque;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::schemas::{Entry, Unparsed, entries, entry};
+use crate::SourceKey;
 use crate::source::Family;
 
 pub const MAX_COLUMN_BATCH: usize = 100;
@@ -43,6 +46,19 @@ impl ColumnList {
         }
         self
     }
+}
+
+/// Tables whose columns are still to be read, each with the number by which a sink knows it.
+pub type Unread<'a> = VecDeque<(usize, &'a SourceKey)>;
+
+/// Takes a reader's answers.
+pub trait ColumnSink<Error> {
+    /// The reader asks just before the table's request, so earlier answers can make that needless.
+    fn wants(&self, _table: usize) -> bool {
+        true
+    }
+    fn listed(&mut self, table: usize, columns: ColumnList);
+    fn refused(&mut self, table: usize, error: &Error);
 }
 
 #[derive(Deserialize)]

@@ -5,6 +5,6 @@ mod connection;
 mod schemas;
 pub mod webhook;
 
-pub use columns::{Column, ColumnList, MAX_COLUMN_BATCH, ManyTables, OneTable};
+pub use columns::{Column, ColumnList, ColumnSink, MAX_COLUMN_BATCH, ManyTables, OneTable, Unread};
 pub use connection::{Connection, Destination, lenient};
 pub use schemas::{Entry, Schema, SchemaConfig, Table};

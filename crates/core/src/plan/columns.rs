@@ -1,13 +1,14 @@
 //! Which columns an edge carries, and when to ask Fivetran for them again.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::time::Duration;
 
 use super::diff::{BudgetSlot, Candidate, Diff};
 use super::due::DueCheck;
-use crate::fivetran::{Column, ColumnList};
+use crate::fivetran::{Column, ColumnList, ColumnSink, Unread};
 use crate::{
-    ColumnEdge, Columns, ColumnsAsked, EdgeRecord, Reason, Skip, SourceKey, Transformation, Tries,
+    ColumnEdge, Columns, ColumnsAsked, EdgeRecord, Reason, Skip, Transformation, Tries, Usage,
     identifier,
 };
 
@@ -15,20 +16,11 @@ use crate::{
 /// ones, and stays far below Snowflake's 15,000 edges an event.
 const MAX_LIST_BYTES: usize = 180_000;
 
-/// A table whose columns are worth reading.
-#[derive(Clone, Copy, Debug)]
-pub struct ColumnRequest<'a> {
-    pub item: &'a SourceKey,
-    /// With less room than this in the budget, asking is pointless.
-    pub needs_room: usize,
-    candidate: usize,
-}
-
 /// What the plan is to do with one edge's columns.
 pub(super) enum ColumnWork {
     /// The mappings that the ledger remembers stand.
     Keep,
-    /// They stand too, unless Fivetran is asked before the plan is made.
+    /// They stand too, unless Fivetran is asked before the plan is made. With less room in the budget, that is pointless.
     Ask {
         needs_room: usize,
     },
@@ -115,25 +107,15 @@ impl Candidate {
     }
 }
 
-impl<'a> Diff<'a> {
-    pub fn column_requests(&self) -> Vec<ColumnRequest<'a>> {
-        let request = |(place, candidate): (usize, &Candidate)| match candidate.columns {
-            ColumnWork::Ask { needs_room } => Some(ColumnRequest {
-                item: &self.desired.edges[candidate.index].item,
-                needs_room,
-                candidate: place,
-            }),
-            _ => None,
-        };
-        self.candidates
-            .iter()
-            .enumerate()
-            .filter_map(request)
-            .collect()
+/// A table's number is its candidate's place.
+impl<Error: Display> ColumnSink<Error> for Diff<'_> {
+    fn wants(&self, table: usize) -> bool {
+        matches!(self.candidates[table].columns, ColumnWork::Ask { needs_room } if needs_room <= self.column_room)
     }
 
-    /// Takes Fivetran's answer. A column whose entry is unreadable keeps the mapping that it has.
-    pub fn columns_listed(&mut self, request: ColumnRequest, columns: ColumnList) {
+    /// A column whose entry is unreadable keeps the mapping that it has.
+    fn listed(&mut self, table: usize, columns: ColumnList) {
+        let candidate = &mut self.candidates[table];
         let columns = columns.as_loaded_from(&self.desired.service);
         let edge = |column: Column| ColumnEdge {
             source: column.name_at_source,
@@ -149,24 +131,45 @@ impl<'a> Diff<'a> {
         let unreadable = columns.unreadable;
         if !unreadable.is_empty() {
             let cause = format!("Fivetran's entries for {unreadable:?} are incomplete");
+            let item = &self.desired.edges[candidate.index].item;
             self.skips
-                .push(Reason::ColumnsUnread.of(request.item).because(cause));
+                .push(Reason::ColumnsUnread.of(item).because(cause));
         }
-        let may_remove = self.may_remove;
-        let candidate = &mut self.candidates[request.candidate];
         let remembered = candidate
             .record
             .columns
             .iter()
             .filter(|column| unreadable.contains(&column.source));
         candidate.columns = ColumnWork::Set(merged(remembered.chain(&listed)));
-        candidate.fit_columns(&mut self.column_room, may_remove);
+        candidate.fit_columns(&mut self.column_room, self.may_remove);
     }
 
-    pub fn columns_refused(&mut self, request: ColumnRequest, cause: impl ToString) {
-        self.candidates[request.candidate].columns = ColumnWork::Refused;
+    fn refused(&mut self, table: usize, error: &Error) {
+        let candidate = &mut self.candidates[table];
+        candidate.columns = ColumnWork::Refused;
+        let item = &self.desired.edges[candidate.index].item;
         self.skips
-            .push(Reason::ColumnsUnread.of(request.item).because(cause));
+            .push(Reason::ColumnsUnread.of(item).because(error));
+    }
+}
+
+impl<'a> Diff<'a> {
+    pub fn tables_to_ask(&self) -> Unread<'a> {
+        let candidates = self.candidates.iter().enumerate();
+        candidates
+            .filter(|(_, candidate)| matches!(candidate.columns, ColumnWork::Ask { .. }))
+            .map(|(place, candidate)| (place, &self.desired.edges[candidate.index].item))
+            .collect()
+    }
+
+    /// Works out how many more column edges fit the budgets beside `used`. New tables come before any column.
+    pub fn find_column_room(&mut self, used: Usage) {
+        let is_new = |candidate: &&Candidate| candidate.slot >= BudgetSlot::New;
+        let demand = Usage {
+            tables: self.candidates.iter().filter(is_new).count(),
+            columns: usize::MAX,
+        };
+        self.column_room = self.due.policy.grant(used, demand).columns;
     }
 
     /// Gives the candidate's record its columns: the whole list, or nothing new of it.

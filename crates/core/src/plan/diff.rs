@@ -23,7 +23,7 @@ pub struct Diff<'a> {
     pub(super) candidates: Vec<Candidate>,
     pub(super) due: DueCheck,
     /// This many more column edges fit the budget, as far as the column read knows.
-    pub column_room: usize,
+    pub(super) column_room: usize,
     stale: StaleEdges,
     /// Edges may be rebuilt, to drop their stale column mappings.
     pub(super) may_remove: bool,
@@ -154,14 +154,6 @@ impl<'a> Diff<'a> {
             },
         };
         self.candidates.iter().map(of_candidate).sum()
-    }
-
-    /// Counts the tables that come before any column in the budget.
-    pub fn new_tables(&self) -> usize {
-        self.candidates
-            .iter()
-            .filter(|candidate| candidate.slot >= BudgetSlot::New)
-            .count()
     }
 
     pub fn held(&self) -> usize {

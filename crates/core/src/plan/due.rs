@@ -11,7 +11,7 @@ use crate::{EdgeRecord, EdgeState};
 
 pub(super) struct DueCheck {
     pub now: Timestamp,
-    policy: Policy,
+    pub policy: Policy,
     retries_now: bool,
     due_before: Option<Timestamp>,
     /// The answers given so far all hold until this time.

@@ -16,7 +16,6 @@ mod waiting;
 
 use std::time::Duration;
 
-pub use columns::ColumnRequest;
 pub use diff::Diff;
 use jiff::Timestamp;
 pub use summary::Summary;

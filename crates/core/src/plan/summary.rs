@@ -28,7 +28,7 @@ impl Summary {
         inputs.resume_after = None;
         let mut diff = Diff::new(desired, inputs);
         // What waits for room in the budget depends on the other connections.
-        let wants_room = diff.demand() != Usage::default() || !diff.column_requests().is_empty();
+        let wants_room = diff.demand() != Usage::default() || !diff.tables_to_ask().is_empty();
         if wants_room || diff.held() > 0 {
             return None;
         }

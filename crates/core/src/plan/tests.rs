@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use super::*;
-use crate::fivetran::{Column, ColumnList};
+use crate::fivetran::{Column, ColumnList, ColumnSink};
 use crate::{
     ColumnEdge, Columns, Completeness, Dataset, DesiredEdge, DesiredLineage, Edge, EdgeState,
     Reason, Transformation, Tries,
@@ -104,16 +104,7 @@ impl World {
     fn plan_and_count_reads(&self, desired: &DesiredLineage) -> (Plan, usize) {
         let used = self.others + Usage::of(&self.records);
         let mut diff = Diff::new(desired, self.inputs());
-        diff.column_room = self
-            .policy
-            .grant(
-                used,
-                Usage {
-                    tables: diff.new_tables(),
-                    columns: usize::MAX,
-                },
-            )
-            .columns;
+        diff.find_column_room(used);
         let column = |name: &str| Column {
             name_at_source: name.into(),
             name_in_destination: name.into(),
@@ -121,10 +112,11 @@ impl World {
             is_primary_key: false,
         };
         let mut reads = 0;
-        for request in diff.column_requests() {
-            if request.needs_room <= diff.column_room {
-                diff.columns_listed(
-                    request,
+        for (table, _) in diff.tables_to_ask() {
+            let sink: &mut dyn ColumnSink<String> = &mut diff;
+            if sink.wants(table) {
+                sink.listed(
+                    table,
                     ColumnList {
                         copied: ["a", "b", "c"].map(column).into(),
                         ..ColumnList::default()

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fivetran_lineage_clients::error::{Error, ErrorKind, Result};
-use fivetran_lineage_clients::fivetran::ColumnSink;
-use fivetran_lineage_core::fivetran::ColumnList;
-use fivetran_lineage_core::{Casing, SourceKey};
+use fivetran_lineage_core::Casing;
+use fivetran_lineage_core::fivetran::{ColumnList, ColumnSink, Unread};
 
 use super::live::Live;
 use crate::redact::redacted;
@@ -80,38 +79,43 @@ impl Live<'_> {
                 .get(&connection.id)
                 .copied()
                 .unwrap_or_default(),
-            asked: tables.to_vec(),
             lists: Lists::new(),
             count,
         };
+        let mut unread: Unread = tables
+            .iter()
+            .map(|&table| (table, &connection.tables[table].key))
+            .collect();
         let error = loop {
             if let Some(error) = spent.get() {
                 break error.clone();
             }
-            let keys = sink
-                .asked
-                .iter()
-                .map(|table| &connection.tables[*table].key);
-            let keys: Vec<&SourceKey> = keys.collect();
+            let asked = unread.len();
             let deadline = self.monitor.deadline();
-            let read =
-                (self.catalog.fivetran).read_columns(&connection.id, &keys, &deadline, &mut sink);
+            let read = self.catalog.fivetran.read_columns(
+                &connection.id,
+                unread.clone(),
+                &deadline,
+                &mut sink,
+            );
             let Err(error) = read.await else {
                 return sink.lists;
             };
-            sink.asked.retain(|table| !sink.lists.contains_key(table));
+            unread.retain(|(table, _)| !sink.lists.contains_key(table));
             let is_pause = match error.kind {
                 ErrorKind::RetryAfter(wait) => wait <= MAX_QUOTA_WAIT,
                 kind => kind == ErrorKind::OutOfTime,
             };
-            if !is_pause || sink.asked.len() == keys.len() {
+            if !is_pause || unread.len() == asked {
                 if matches!(error.kind, ErrorKind::RetryAfter(_)) {
                     spent.get_or_init(|| error.clone());
                 }
                 break error;
             }
         };
-        (0..sink.asked.len()).for_each(|table| sink.refused(table, &error));
+        for (table, _) in unread {
+            sink.refused(table, &error);
+        }
         sink.lists
     }
 }
@@ -134,21 +138,19 @@ fn describe(error: &Error, service: &str) -> String {
 struct Collector<'a> {
     service: &'a str,
     casing: Casing,
-    /// The places of the tables of this round.
-    asked: Vec<usize>,
     lists: Lists,
     count: &'a dyn Fn(),
 }
 
-impl ColumnSink for Collector<'_> {
+impl ColumnSink<Error> for Collector<'_> {
     fn listed(&mut self, table: usize, list: ColumnList) {
         let columns = source_columns(list.as_loaded_from(self.service), self.casing);
-        self.lists.insert(self.asked[table], Ok(columns));
+        self.lists.insert(table, Ok(columns));
         (self.count)();
     }
 
     fn refused(&mut self, table: usize, error: &Error) {
-        self.lists.insert(self.asked[table], Err(error.clone()));
+        self.lists.insert(table, Err(error.clone()));
         (self.count)();
     }
 }

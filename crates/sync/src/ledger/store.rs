@@ -85,10 +85,10 @@ pub trait Store {
     async fn held_by_others(&self, owner: &str, scopes: &Scopes) -> Result<HeldEdges>;
 }
 
-/// Keeps only each owner's usage, so that the runs of one process share the budget.
+/// Of all that is written it keeps only each owner's usage, so that the runs of one process share the budget.
 #[derive(Default)]
 pub struct Memory {
-    pub usage: RefCell<BTreeMap<String, Usage>>,
+    pub states: RefCell<BTreeMap<String, ConnectionState>>,
     turn: Mutex<()>,
 }
 
@@ -108,13 +108,13 @@ impl Store for Memory {
 
     async fn head(&self, owner: &str) -> Result<Stored<Head>> {
         let mut head = Stored::<Head>::default();
-        head.value.state.usage = self.usage.borrow().get(owner).copied().unwrap_or_default();
+        head.value.state = self.states.borrow().get(owner).cloned().unwrap_or_default();
         Ok(head)
     }
 
     async fn total(&self) -> Result<Stored<Total>> {
         let mut total = Stored::<Total>::default();
-        total.value.usage = self.usage.borrow().values().copied().sum();
+        total.value.usage = Usage::of_states(self.states.borrow().values());
         Ok(total)
     }
 
@@ -126,7 +126,8 @@ impl Store for Memory {
         _: Option<Stored<Total>>,
     ) -> Result<Option<String>> {
         let usage = head.map(|head| head.state.usage).unwrap_or_default();
-        self.usage.borrow_mut().insert(owner.to_owned(), usage);
+        let mut states = self.states.borrow_mut();
+        states.entry(owner.to_owned()).or_default().usage = usage;
         Ok(Some(String::new()))
     }
 

@@ -77,6 +77,14 @@ impl Job {
         }
     }
 
+    /// Says when the job's message was queued, if it came from the queue.
+    pub(super) fn sent_at(&self) -> Option<Timestamp> {
+        match self.origin {
+            Origin::Queue { sent_at } => Some(sent_at),
+            Origin::Direct | Origin::Command => None,
+        }
+    }
+
     pub(super) fn resume_after(&self) -> Option<&SourceKey> {
         self.resume.as_ref()?.after.as_ref()
     }

@@ -2,49 +2,23 @@
 //!
 //! So the same connections get the last places however fast each is read, and a preview says what a sync will do.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, MaybeDone, maybe_done};
+use tokio::sync::{Mutex, MutexGuard};
+use tokio::task::unconstrained;
 
-use fivetran_lineage_clients::deadline::Deadline;
-use tokio::sync::Notify;
-
+/// The lock is fair, and a request for it keeps its place while the run does other work.
 #[derive(Default)]
-pub struct Line {
-    waiting: RefCell<BTreeSet<u64>>,
-    next_number: Cell<u64>,
-    moved: Notify,
-}
+pub struct Line(Mutex<()>);
 
-/// Dropping it lets the next run claim its share.
-pub struct Turn<'a> {
-    line: &'a Line,
-    number: u64,
-}
+/// It is ready once every earlier run has dropped its own.
+pub type Turn<'a> = MaybeDone<LocalBoxFuture<'a, MutexGuard<'a, ()>>>;
 
 impl Line {
     pub fn join(&self) -> Turn<'_> {
-        let number = self.next_number.replace(self.next_number.get() + 1);
-        self.waiting.borrow_mut().insert(number);
-        Turn { line: self, number }
-    }
-}
-
-impl Turn<'_> {
-    /// Goes ahead out of turn if the runs before it take a quarter of its time.
-    pub async fn wait(&self, deadline: &Deadline) {
-        let is_first = || self.line.waiting.borrow().first() == Some(&self.number);
-        let in_turn = async {
-            while !is_first() {
-                self.line.moved.notified().await;
-            }
-        };
-        let _ = tokio::time::timeout(deadline.time_to_begin() / 4, in_turn).await;
-    }
-}
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        self.line.waiting.borrow_mut().remove(&self.number);
-        self.line.moved.notify_waiters();
+        // The first poll takes the place, so the runtime must not put that poll off.
+        let mut turn = maybe_done(unconstrained(self.0.lock()).boxed_local());
+        (&mut turn).now_or_never();
+        turn
     }
 }

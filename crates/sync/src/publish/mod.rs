@@ -3,7 +3,6 @@
 //! The webhook, the worker and the command all come through [`Publisher::publish`].
 
 mod apply;
-mod columns;
 mod job;
 mod line;
 mod look;
@@ -69,7 +68,7 @@ impl Publisher {
         self.catalog.fivetran.reset();
         self.catalog.snowflake.reset();
         self.ledger.iter().for_each(Ledger::reset);
-        self.memory.usage.take();
+        self.memory.states.take();
     }
 
     /// Puts the settings' rules on record or, if they have none, gives a catalog with the rules on record.

@@ -37,10 +37,7 @@ impl Previewer {
             states = ledger.all_states().await?;
         }
         let memory = Memory::default();
-        let usage = states
-            .iter()
-            .map(|(owner, state)| (owner.clone(), state.usage));
-        memory.usage.replace(usage.collect());
+        memory.states.replace(states.clone());
         Ok(Self {
             catalog,
             ledger,
@@ -53,9 +50,7 @@ impl Previewer {
     /// What the plan would use of the budget is not there for later previews.
     pub async fn preview(&self, job: &Job) -> Result<Preview> {
         let owner = job.owner.key();
-        let state = self.states.get(owner).cloned().unwrap_or_default();
-        let mut session =
-            LedgerSession::pretend(&self.memory, self.line.join(), job, state).await?;
+        let mut session = LedgerSession::read(&self.memory, Some(self.line.join()), job).await?;
         let desired = read::read_once(&self.catalog, job).await?;
         if let Some(ledger) = &self.ledger {
             session.records = ledger.records(owner).await?;
@@ -63,11 +58,8 @@ impl Previewer {
         let mut plan = session.plan(&self.catalog.fivetran, &desired).await?;
 
         let records = session.records;
-        let usage = Usage::of(&records) + plan.growth;
-        self.memory
-            .usage
-            .borrow_mut()
-            .insert(owner.to_owned(), usage);
+        let mut states = self.memory.states.borrow_mut();
+        states.entry(owner.to_owned()).or_default().usage = Usage::of(&records) + plan.growth;
         let refusals: Vec<_> = plan.refusals(&records).collect();
         plan.skips.extend(refusals);
         Ok(Preview {

@@ -7,14 +7,14 @@ use fivetran_lineage_clients::fivetran::Fivetran;
 use fivetran_lineage_core::plan::{Diff, Plan, PlanInputs, Summary};
 use fivetran_lineage_core::{
     Completeness, ConnectionState, DesiredLineage, Digest, Edge, EdgeRecord, EdgeRecords, LastRun,
-    Usage,
+    Reason, Usage,
 };
 use jiff::{SignedDuration, Timestamp};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::line::Turn;
-use super::{Job, Lineage, Origin, Outcome, Report, columns};
-use crate::ledger::{Changes, HeldEdges, Lease, Memory, Scopes, Store};
+use super::{Job, Lineage, Origin, Outcome, Report};
+use crate::ledger::{Changes, HeldEdges, Lease, Scopes, Store};
 
 /// A person waits this long for another run's lease. Most runs take seconds.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -43,13 +43,35 @@ pub struct LedgerSession<'a> {
 }
 
 impl<'a> LedgerSession<'a> {
-    /// Takes the lease and records the job's webhook. Returns `None` if a run that began after the message was queued has
-    /// already done the job.
+    /// Reads the owner's state and applies the job's webhook to it. A preview goes no further, and takes no lease.
+    pub async fn read(store: &'a dyn Store, turn: Option<Turn<'a>>, job: &'a Job) -> Result<Self> {
+        let lease = Lease::read(store, job.owner.key()).await?;
+        let now = store.time(job.now);
+        let mut state = lease.state().clone();
+        state.distrust_the_future(now);
+        if let Some(kind) = job.webhook {
+            state.apply_webhook(kind, job.trigger.created, job.sent_at().unwrap_or(now));
+        }
+        Ok(Self {
+            job,
+            lease,
+            turn,
+            now,
+            state,
+            records: EdgeRecords::new(),
+            read: None,
+            summary: None,
+            scopes: Scopes::default(),
+            others: None,
+        })
+    }
+
+    /// Takes the lease. Returns `None` if a run that began after the message was queued has already done the job.
     pub async fn open(store: &'a dyn Store, turn: Turn<'a>, job: &'a Job) -> Result<Option<Self>> {
         let mut turn = Some(turn);
         let give_up = Instant::now() + PATIENCE;
         loop {
-            match Self::try_open(store, job).await {
+            match Self::read(store, None, job).await?.with_lease().await {
                 Err(error)
                     if job.origin == Origin::Command
                         && error.wait().is_some()
@@ -66,64 +88,20 @@ impl<'a> LedgerSession<'a> {
         }
     }
 
-    async fn try_open(store: &'a dyn Store, job: &'a Job) -> Result<Option<Self>> {
-        let mut lease = Lease::read(store, job.owner.key()).await?;
-        let now = store.time(job.now);
-        let received = match job.origin {
-            Origin::Queue { sent_at } => sent_at,
-            Origin::Direct | Origin::Command => now,
-        };
-
-        let mut state = lease.state().clone();
-        state.distrust_the_future(now);
-        if let Some(kind) = job.webhook {
-            state.apply_webhook(kind, job.trigger.created, received);
-        }
-        let is_done = matches!(job.origin, Origin::Queue { .. }) && state.has_covered(received);
-        if is_done && state == *lease.state() {
+    async fn with_lease(mut self) -> Result<Option<Self>> {
+        let (job, lease, state) = (self.job, &mut self.lease, &mut self.state);
+        let is_done = job.sent_at().is_some_and(|at| state.has_covered(at));
+        if is_done && state == lease.state() {
             return Ok(None);
         }
-        let summary = state.summary.take();
-        lease
-            .take(&state, &job.lease_holder, now, job.deadline.time_left())
-            .await?;
+        self.summary = state.summary.take();
+        let time = job.deadline.time_left();
+        lease.take(state, &job.lease_holder, self.now, time).await?;
         if is_done {
-            let state = ConnectionState { summary, ..state };
-            return lease.release(Some(state)).await.map(|()| None);
+            state.summary = self.summary;
+            return self.lease.release(Some(self.state)).await.map(|()| None);
         }
-        Ok(Some(Self {
-            summary,
-            ..Self::new(lease, job, state, now)
-        }))
-    }
-
-    /// Starts a preview's session, from the state that the ledger has.
-    pub async fn pretend(
-        memory: &'a Memory,
-        turn: Turn<'a>,
-        job: &'a Job,
-        state: ConnectionState,
-    ) -> Result<Self> {
-        let lease = Lease::read(memory, job.owner.key()).await?;
-        Ok(Self {
-            turn: Some(turn),
-            ..Self::new(lease, job, state, job.now)
-        })
-    }
-
-    fn new(lease: Lease<'a>, job: &'a Job, state: ConnectionState, now: Timestamp) -> Self {
-        Self {
-            job,
-            lease,
-            turn: None,
-            now,
-            state,
-            records: EdgeRecords::new(),
-            read: None,
-            summary: None,
-            scopes: Scopes::default(),
-            others: None,
-        }
+        Ok(Some(self))
     }
 
     /// Says when the run began, or its first part if it is a continuation.
@@ -134,7 +112,7 @@ impl<'a> LedgerSession<'a> {
     /// The schedule sweeps now and then, and `--force` always does. A webhook's run is never held up by it.
     pub fn is_sweep_due(&self, desired: &DesiredLineage) -> bool {
         let job = self.job;
-        let is_scheduled = matches!(job.origin, Origin::Queue { .. }) && job.webhook.is_none();
+        let is_scheduled = job.sent_at().is_some() && job.webhook.is_none();
         let is_recent = |at| self.now.duration_since(at).abs() < SWEEP_INTERVAL;
         (job.policy.force || (is_scheduled && !self.state.swept_at.is_some_and(is_recent)))
             && job.policy.prune
@@ -186,7 +164,7 @@ impl<'a> LedgerSession<'a> {
     /// Reads the columns that are needed, and claims the plan's share of the budgets.
     pub async fn plan(&mut self, fivetran: &Fivetran, desired: &DesiredLineage) -> Result<Plan> {
         let mut diff = Diff::new(desired, self.plan_inputs());
-        columns::read(fivetran, self.job, &mut diff, self).await?;
+        self.read_columns(fivetran, &mut diff).await?;
 
         let (policy, recorded, demand) = (self.job.policy, Usage::of(&self.records), diff.demand());
         let grant = |others: Usage| policy.grant(others + recorded, demand);
@@ -209,21 +187,27 @@ impl<'a> LedgerSession<'a> {
         Ok(diff.plan(&self.records, granted))
     }
 
-    /// Says how many more column edges fit the budgets after `new_tables`. It claims nothing.
-    pub async fn column_room(&mut self, new_tables: usize) -> Result<usize> {
+    /// Nothing that goes wrong at Fivetran here costs a table its edge.
+    async fn read_columns(&mut self, fivetran: &Fivetran, diff: &mut Diff<'_>) -> Result<()> {
+        let tables = diff.tables_to_ask();
+        if tables.is_empty() {
+            return Ok(());
+        }
         self.wait_for_turn().await;
         let others = *self.others.insert(self.lease.others_usage().await?);
-        let demand = Usage {
-            tables: new_tables,
-            columns: usize::MAX,
-        };
-        let used = others + Usage::of(&self.records);
-        Ok(self.job.policy.grant(used, demand).columns)
+        diff.find_column_room(others + Usage::of(&self.records));
+        let (id, deadline) = (self.job.owner.key(), self.job.deadline.halved());
+        if let Err(error) = fivetran.read_columns(id, tables, &deadline, diff).await {
+            let skip = Reason::ColumnsUnread.of(&diff.desired.name).because(error);
+            diff.skips.push(skip);
+        }
+        Ok(())
     }
 
-    async fn wait_for_turn(&self) {
-        if let Some(turn) = &self.turn {
-            turn.wait(&self.job.deadline).await;
+    /// Goes ahead out of turn if the runs before it take a quarter of its time.
+    async fn wait_for_turn(&mut self) {
+        if let Some(turn) = &mut self.turn {
+            let _ = timeout(self.job.deadline.time_to_begin() / 4, turn).await;
         }
     }
 
@@ -274,10 +258,7 @@ impl<'a> LedgerSession<'a> {
         }
 
         // A queued continuation keeps the claim. That saves a contended write just before the deadline.
-        if matches!(
-            (&outcome, self.job.origin),
-            (Outcome::Unfinished(_), Origin::Queue { .. })
-        ) {
+        if matches!(outcome, Outcome::Unfinished(_)) && self.job.sent_at().is_some() {
             self.state.usage = report.usage + (self.lease.state().usage - report.usage);
         }
         if outcome == Outcome::Done {
