@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{ColumnEdge, Dataset, DesiredEdge, Digest, Owner, Transformation};
+use super::{ColumnEdge, Dataset, DesiredEdge, Digest, Edge, Owner, Transformation};
 
 const PRODUCER: &str = concat!("pkg:cargo/fivetran-lineage@", env!("CARGO_PKG_VERSION"));
 const RUN_EVENT: &str = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent";
@@ -57,30 +57,22 @@ impl<'a> Events<'a> {
         }
     }
 
-    pub fn of<'e>(&'e self, desired: &'e DesiredEdge, columns: &[ColumnEdge]) -> RunEvent<'e> {
-        let mut output = EventDataset::of(&desired.edge.target);
+    pub fn of(&self, desired: &DesiredEdge, columns: &[ColumnEdge]) -> Value {
+        let Edge { source, target } = &desired.edge;
+        let mut output = dataset(target);
         if !columns.is_empty() {
-            output.facets.insert(
-                "columnLineage",
-                column_lineage(&desired.edge.source, columns),
-            );
+            output["facets"]["columnLineage"] = column_lineage(source, columns);
         }
-        RunEvent {
-            event_type: "COMPLETE",
-            event_time: &self.time,
-            producer: PRODUCER,
-            schema_url: RUN_EVENT,
-            run: Run {
-                run_id: self.run_id(desired),
-                facets: &self.run_facets,
-            },
-            job: Job {
-                namespace: self.job_namespace,
-                name: &desired.job,
-            },
-            inputs: [EventDataset::of(&desired.edge.source)],
-            outputs: [output],
-        }
+        json!({
+            "eventType": "COMPLETE",
+            "eventTime": self.time,
+            "producer": PRODUCER,
+            "schemaURL": RUN_EVENT,
+            "run": {"runId": self.run_id(desired), "facets": self.run_facets},
+            "job": {"namespace": self.job_namespace, "name": desired.job},
+            "inputs": [dataset(source)],
+            "outputs": [output],
+        })
     }
 
     /// The id is derived, so that a redelivery repeats it. It is version 7, since some consumers take no other.
@@ -98,63 +90,17 @@ impl<'a> Events<'a> {
     }
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RunEvent<'a> {
-    event_type: &'static str,
-    event_time: &'a str,
-    producer: &'static str,
-    #[serde(rename = "schemaURL")]
-    schema_url: &'static str,
-    run: Run<'a>,
-    job: Job<'a>,
-    inputs: [EventDataset<'a>; 1],
-    outputs: [EventDataset<'a>; 1],
+pub fn has_columns(event: &Value) -> bool {
+    event.pointer("/outputs/0/facets/columnLineage").is_some()
 }
 
-impl RunEvent<'_> {
-    pub fn has_columns(&self) -> bool {
-        self.outputs
-            .iter()
-            .any(|output| output.facets.contains_key("columnLineage"))
+fn dataset(node: &Dataset) -> Value {
+    let mut dataset = json!({"namespace": node.namespace, "name": node.name});
+    if let Some(kind) = &node.kind {
+        dataset["facets"]["datasetType"] =
+            json!({"_producer": PRODUCER, "_schemaURL": DATASET_TYPE, "datasetType": kind});
     }
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Run<'a> {
-    run_id: Uuid,
-    facets: &'a Value,
-}
-
-#[derive(Serialize)]
-struct Job<'a> {
-    namespace: &'a str,
-    name: &'a str,
-}
-
-#[derive(Serialize)]
-struct EventDataset<'a> {
-    namespace: &'a str,
-    name: &'a str,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    facets: BTreeMap<&'static str, Value>,
-}
-
-impl<'a> EventDataset<'a> {
-    fn of(dataset: &'a Dataset) -> Self {
-        let kind = dataset.kind.as_ref().map(|kind| {
-            (
-                "datasetType",
-                json!({"_producer": PRODUCER, "_schemaURL": DATASET_TYPE, "datasetType": kind}),
-            )
-        });
-        Self {
-            namespace: &dataset.namespace,
-            name: &dataset.name,
-            facets: kind.into_iter().collect(),
-        }
-    }
+    dataset
 }
 
 fn column_lineage(source: &Dataset, columns: &[ColumnEdge]) -> Value {
@@ -184,7 +130,7 @@ fn column_lineage(source: &Dataset, columns: &[ColumnEdge]) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Columns, Edge, SourceKey};
+    use crate::{Columns, SourceKey};
 
     fn desired(schema: &str, table: &str) -> DesiredEdge {
         let node = |namespace: &str, name: &str| Dataset {
@@ -231,7 +177,7 @@ mod tests {
         let expected =
             include_str!("expected_event.json").replace("VERSION", env!("CARGO_PKG_VERSION"));
         assert_eq!(
-            json!(events.of(&desired, &columns)),
+            events.of(&desired, &columns),
             serde_json::from_str::<Value>(&expected).unwrap()
         );
     }

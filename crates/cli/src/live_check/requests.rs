@@ -3,9 +3,8 @@
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_clients::http::{Method, Response};
 use fivetran_lineage_clients::snowflake::{LINEAGE_PATH, READ_BACK_PATH, Session, UNRESOLVED};
-use fivetran_lineage_core::event::RunEvent;
 use fivetran_lineage_core::{Dataset, Edge};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use fivetran_lineage_graph::get_lineage::Direction;
 
@@ -16,14 +15,10 @@ pub fn is_unresolved(response: &Response) -> bool {
     response.code == UNRESOLVED
 }
 
-pub async fn post(
-    session: &Session<'_>,
-    event: &RunEvent<'_>,
-    role: Option<&str>,
-) -> Result<Response> {
+pub async fn post(session: &Session<'_>, event: &Value, role: Option<&str>) -> Result<Response> {
     let mut request = session
         .request(Method::POST, &LINEAGE_PATH, MAX_RESPONSE_BYTES)?
-        .json(event)?
+        .json(event)
         // A full account may answer 429, which must not pause the other requests.
         .with_own_limit();
     if let Some(role) = role {
@@ -50,6 +45,6 @@ pub async fn get(
     }
     let request = session.request(Method::POST, &READ_BACK_PATH, MAX_RESPONSE_BYTES)?;
     session
-        .send(&request.json(&json!({"anchor": anchor}))?)
+        .send(&request.json(&json!({"anchor": anchor})))
         .await
 }

@@ -8,7 +8,6 @@ use fivetran_lineage_core::fivetran::Connection;
 use fivetran_lineage_core::{Account, Dataset, EdgeRecords, Usage};
 use fivetran_lineage_sync::publish::{Job, Preview, Previewer};
 use serde::Serialize;
-use serde_json::json;
 use tracing::Level;
 
 use super::changes::{Changes, RecordsAfter};
@@ -127,7 +126,7 @@ impl PlanReport {
             let job_namespace = preview.desired.job_namespace.as_deref();
             let events = Events::new(&job.owner, &job.trigger, job_namespace);
             for (desired, record) in standing {
-                let event = json!(events.of(desired, &record.columns));
+                let event = events.of(desired, &record.columns);
                 self.events += &text::safe_json(&format!("{event}\n"));
             }
         } else if self.format == PlanFormat::Mermaid {

@@ -159,7 +159,7 @@ impl Fivetran {
     ) -> Result<()> {
         let path = ["connections", id, "schemas", schema, "fetch-source-columns"];
         let request = self.call(Method::POST, &path)?.limit(MAX_LISTING);
-        let request = request.json(&json!({"tables": tables}))?;
+        let request = request.json(&json!({"tables": tables}));
         let response = self.send_to_source(request, deadline).await?;
         Self::data::<ManyTables>(&response)?
             .parse()

@@ -113,7 +113,7 @@ impl WebhookApi<'_> {
         let request = self
             .fivetran
             .call(Method::POST, &["webhooks", id, "test"])?;
-        let request = request.json(&json!({"event": "sync_end"}))?;
+        let request = request.json(&json!({"event": "sync_end"}));
         let response = self.fivetran.send(&request, &self.deadline).await?;
         let mut delivery: TestDelivery = Fivetran::data_or(&response, REMEDY)?;
         delivery.message = delivery.message.chars().take(MAX_MESSAGE_CHARS).collect();
@@ -124,7 +124,7 @@ impl WebhookApi<'_> {
         let secret = secret.expose_secret();
         let events = EVENTS.map(|(name, _)| name);
         let body = json!({"url": url.as_str(), "events": events, "active": true, "secret": secret});
-        let saved = match self.fivetran.send(&request.json(&body)?, &self.deadline).await {
+        let saved = match self.fivetran.send(&request.json(&body), &self.deadline).await {
             Ok(response) if response.status == StatusCode::BAD_REQUEST => Err(ErrorKind::Config.error(format!(
                 "{response}; Fivetran wants a 200 from {url} within 10 s, so check the URL and the webhook \
                  function's log, or run this again if the function was only starting"

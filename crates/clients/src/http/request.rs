@@ -3,7 +3,7 @@
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
-use serde::Serialize;
+use serde_json::Value;
 use url::Url;
 
 use crate::error::{ErrorKind, Result};
@@ -15,7 +15,7 @@ pub struct Request {
     pub(super) url: Url,
     accept: &'static str,
     headers: Vec<(&'static str, String)>,
-    body: Option<Vec<u8>>,
+    body: Option<String>,
     /// The response may have this many bytes at most.
     pub(super) limit: usize,
     /// A 2xx counts as success only if its body passes this test.
@@ -135,13 +135,9 @@ impl Request {
         Self { limit, ..self }
     }
 
-    pub fn json(self, body: &impl Serialize) -> Result<Self> {
-        let body = serde_json::to_vec(body)
-            .map_err(|error| ErrorKind::Config.error(format!("cannot write a request: {error}")))?;
-        Ok(Self {
-            body: Some(body),
-            ..self
-        })
+    pub fn json(mut self, body: &Value) -> Self {
+        self.body = Some(body.to_string());
+        self
     }
 
     pub(super) fn build(&self, client: &Client, authorization: &Authorization) -> RequestBuilder {

@@ -4,8 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use fivetran_lineage_core::Edge;
-use fivetran_lineage_core::event::RunEvent;
+use fivetran_lineage_core::event::has_columns;
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Presence, Session};
@@ -60,23 +61,18 @@ impl RejectionLimit {
 
 impl Session<'_> {
     /// `edge` is the one that the event describes.
-    pub async fn post(&self, edge: &Edge, event: &RunEvent<'_>) -> Result<Posted> {
+    pub async fn post(&self, edge: &Edge, event: &Value) -> Result<Posted> {
         self.traffic.rejections.halted().map_or(Ok(()), Err)?;
         self.post_by(edge, event, self.deadline).await
     }
 
     /// Posts an edge that was just deleted. Neither an interruption nor the deadline's margin stops it.
-    pub async fn restore(&self, edge: &Edge, event: &RunEvent<'_>) -> Result<Posted> {
+    pub async fn restore(&self, edge: &Edge, event: &Value) -> Result<Posted> {
         self.post_by(edge, event, &self.deadline.extended()).await
     }
 
-    async fn post_by(
-        &self,
-        edge: &Edge,
-        event: &RunEvent<'_>,
-        deadline: &Deadline,
-    ) -> Result<Posted> {
-        let request = self.write_request(Method::POST, &PATH)?.json(event)?;
+    async fn post_by(&self, edge: &Edge, event: &Value, deadline: &Deadline) -> Result<Posted> {
+        let request = self.write_request(Method::POST, &PATH)?.json(event);
         let response = self.write(&request, deadline).await?;
         match response.status.as_u16() {
             _ if response.is_success => {
@@ -84,7 +80,7 @@ impl Session<'_> {
                 Ok(Posted::Accepted)
             }
             // A read-back shows the edge, but not its columns.
-            200..300 if !event.has_columns() && self.presence(edge).await? == Presence::Present => {
+            200..300 if !has_columns(event) && self.presence(edge).await? == Presence::Present => {
                 Ok(Posted::Accepted)
             }
             400 if response.code == UNRESOLVED => {

@@ -79,7 +79,7 @@ impl Session<'_> {
         }
         let request = self
             .request(Method::POST, &PATH, MAX_RESPONSE_BYTES)?
-            .json(&body)?;
+            .json(&body);
         let has_edges = |body: &[u8]| serde_json::from_slice::<Found>(body).is_ok();
         let response = self.send(&request.expecting(has_edges)).await?;
         if response.is_success {

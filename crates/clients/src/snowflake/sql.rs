@@ -205,7 +205,7 @@ impl Session<'_> {
             ("retry", "true"),
             ("async", "true"),
         ]);
-        let mut response = self.send(&submit.json(&body)?).await?;
+        let mut response = self.send(&submit.json(&body)).await?;
         if response.status.as_u16() == 202 {
             let status: Value = response.json()?;
             let Some(handle) = status["statementHandle"].as_str() else {

@@ -79,7 +79,7 @@ impl Live<'_> {
         let body = json!({"anchor": {"side": side, "namespace": namespace, "name": table}});
         let send = async {
             let request = session.request(Method::POST, &READ_BACK_PATH, MAX_READ_BACK_BYTES)?;
-            session.send(&request.json(&body)?).await
+            session.send(&request.json(&body)).await
         };
         let response = send.await.map_err(|error| match error.kind {
             ErrorKind::Forbidden => NoAnswer::NotOffered(error.to_string()),
