@@ -79,40 +79,44 @@ impl Mapping<'_> {
             desired.missed(Reason::EmptyRead.of(&connection.name));
         }
 
-        let casing = desired.casing;
-        let edge = |item: &SourceKey, schema: &str, table: &Table| Edge {
-            source: source.dataset(item),
-            target: self.account.dataset(&TableName {
-                database: target.database.clone(),
-                schema: casing.stored(schema),
-                table: casing.stored(&table.name_in_destination),
-            }),
-        };
-        for (item, schema, table) in switched_off(&schemas) {
-            let edge = edge(&item, &schema.name_in_destination, table);
-            desired.deselected.push((item, edge));
-        }
-        for (schema_name, schema) in schemas {
-            let is_admitted = self.rules.admits_schema(&rules, &schema_name);
-            let Some(schema) = selected(&mut desired, schema, is_admitted, &schema_name) else {
+        for (schema_name, schema_entry) in &schemas {
+            let is_admitted = self.rules.admits_schema(&rules, schema_name);
+            let is_schema_selected = select(&mut desired, schema_entry, is_admitted, schema_name);
+            let Some(schema) = schema_entry.enabled_or_not() else {
                 continue;
             };
-            for (table_name, table) in schema.tables {
+            for (table_name, entry) in &schema.tables {
                 let item = SourceKey {
                     schema: schema_name.clone(),
-                    table: table_name,
+                    table: table_name.clone(),
                 };
-                let is_admitted = self.rules.admits_table(&rules, &item.schema, &item.table);
-                let Some(table) = selected(&mut desired, table, is_admitted, &item) else {
+                let is_admitted = self.rules.admits_table(&rules, schema_name, table_name);
+                let is_selected =
+                    is_schema_selected && select(&mut desired, entry, is_admitted, &item);
+                let Some(table) = entry.enabled_or_not() else {
                     continue;
                 };
+                let edge = Edge {
+                    source: source.dataset(&item),
+                    target: self.account.dataset(&TableName {
+                        database: target.database.clone(),
+                        schema: desired.casing.stored(&schema.name_in_destination),
+                        table: desired.casing.stored(&table.name_in_destination),
+                    }),
+                };
+                if !is_selected {
+                    if schema_entry.enabled().is_none() || entry.enabled().is_none() {
+                        desired.deselected.push((item, edge));
+                    }
+                    continue;
+                }
                 let job = format!(
                     "{}_{}_{}",
                     connection.name, schema.name_in_destination, table.name_in_destination
                 );
                 desired.edges.push(DesiredEdge {
                     job: job.to_lowercase(),
-                    edge: edge(&item, &schema.name_in_destination, &table),
+                    edge,
                     columns: match wants_columns(&item) {
                         true if is_implied => Columns::AtLeast(Vec::new()),
                         true if table.has_readable_columns => Columns::FromFivetran {
@@ -203,27 +207,6 @@ fn table_names(schemas: &BTreeMap<String, Entry<Schema>>) -> impl Iterator<Item 
     enabled.flat_map(|schema| schema.tables.keys().map(String::as_str))
 }
 
-/// Lists the tables that are disabled, or in a schema that is.
-fn switched_off(schemas: &BTreeMap<String, Entry<Schema>>) -> Vec<(SourceKey, &Schema, &Table)> {
-    let mut found = Vec::new();
-    for (schema_name, schema_entry) in schemas {
-        let Some(schema) = schema_entry.enabled_or_not() else {
-            continue;
-        };
-        for (table_name, entry) in &schema.tables {
-            let is_loaded = schema_entry.enabled().is_some() && entry.enabled().is_some();
-            if !is_loaded && let Some(table) = entry.enabled_or_not() {
-                let item = SourceKey {
-                    schema: schema_name.clone(),
-                    table: table_name.clone(),
-                };
-                found.push((item, schema, table));
-            }
-        }
-    }
-    found
-}
-
 /// A config in which no enabled schema lists a table is more likely a bad read than the truth.
 fn is_empty_read(schemas: &BTreeMap<String, Entry<Schema>>) -> bool {
     let enabled = || schemas.values().filter_map(Entry::enabled);
@@ -231,20 +214,20 @@ fn is_empty_read(schemas: &BTreeMap<String, Entry<Schema>>) -> bool {
     !are_all_off && enabled().all(|schema| schema.tables.is_empty())
 }
 
-/// Returns a schema or table that should have edges. For any other, it notes why not.
-fn selected<T>(
+/// Whether a schema or table should have edges. For one that should not, it notes why.
+fn select<T>(
     desired: &mut DesiredLineage,
-    entry: Entry<T>,
+    entry: &Entry<T>,
     is_admitted: bool,
     subject: &impl ToString,
-) -> Option<T> {
+) -> bool {
     let skip = |reason: Reason| reason.of(subject.to_string());
     match entry {
         Entry::Disabled(_) => desired.skips.push(skip(Reason::Disabled)),
         Entry::Deleted => desired.skips.push(skip(Reason::DeletedAtSource)),
         _ if !is_admitted => desired.skips.push(skip(Reason::Excluded)),
         Entry::Malformed(cause) => desired.missed(skip(Reason::Unreadable).because(cause)),
-        Entry::Enabled(enabled) => return Some(enabled),
+        Entry::Enabled(_) => return true,
     }
-    None
+    false
 }
