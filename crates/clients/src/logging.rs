@@ -1,9 +1,9 @@
 //! Log lines. Libraries are heard only from `warn` up: below that they print whole events and signed headers.
 
 use serde_json::{Map, Value};
-use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
+use tracing_serde::fields::AsMap;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
@@ -52,29 +52,12 @@ struct Lines(fn(Level, Fields));
 
 impl<S: Subscriber> Layer<S> for Lines {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        let mut collected = Collector(Fields::new());
-        event.record(&mut collected);
-        self.0(*event.metadata().level(), collected.0);
-    }
-}
-
-struct Collector(Fields);
-
-impl Visit for Collector {
-    fn record_u64(&mut self, field: &Field, value: u64) {
-        self.0.insert(field.name().into(), value.into());
-    }
-
-    fn record_str(&mut self, field: &Field, value: &str) {
-        match field.name() {
-            "json" => self
-                .0
-                .append(&mut serde_json::from_str(value).unwrap_or_default()),
-            name => drop(self.0.insert(name.into(), value.into())),
+        let Ok(Value::Object(mut fields)) = serde_json::to_value(event.field_map()) else {
+            return;
+        };
+        if let Some(Value::String(json)) = fields.remove("json") {
+            fields.append(&mut serde_json::from_str(&json).unwrap_or_default());
         }
-    }
-
-    fn record_debug(&mut self, field: &Field, value: &dyn std::fmt::Debug) {
-        self.record_str(field, &format!("{value:?}"));
+        self.0(*event.metadata().level(), fields);
     }
 }
