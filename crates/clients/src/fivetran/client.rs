@@ -196,7 +196,10 @@ impl Fivetran {
         deadline: &Deadline,
     ) -> Result<Option<T>> {
         let response = self
-            .send(&self.call(Method::GET, path)?.accept(VERSION_2), deadline)
+            .send(
+                &self.call(Method::GET, path)?.header("accept", VERSION_2),
+                deadline,
+            )
             .await?;
         // A web page's 404 comes from a proxy or a wrong URL, and says nothing about the connection.
         if response.status == StatusCode::NOT_FOUND && !response.is_html {
@@ -209,7 +212,7 @@ impl Fivetran {
     pub async fn list<T: DeserializeOwned>(
         &self,
         what: &str,
-        accept: &'static str,
+        accept: &str,
         remedy: &str,
         deadline: &Deadline,
     ) -> Result<Vec<T>> {
@@ -220,7 +223,7 @@ impl Fivetran {
             next_cursor: Option<String>,
         }
         let (mut items, mut cursors) = (Vec::new(), BTreeSet::new());
-        let request = self.call(Method::GET, &[what])?.accept(accept);
+        let request = self.call(Method::GET, &[what])?.header("accept", accept);
         let mut request = request.query(&[("limit", PAGE)]);
         loop {
             let response = self.send(&request, deadline).await?;

@@ -1,6 +1,8 @@
 //! A request, kept as data so that it can be sent again.
 
-use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use std::collections::BTreeMap;
+
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
@@ -13,8 +15,7 @@ pub struct Request {
     pub(super) vendor: &'static str,
     method: Method,
     pub(super) url: Url,
-    accept: &'static str,
-    headers: Vec<(&'static str, String)>,
+    headers: BTreeMap<&'static str, String>,
     body: Option<String>,
     /// The response may have this many bytes at most.
     pub(super) limit: usize,
@@ -80,7 +81,7 @@ impl Request {
         url.set_path(&format!("{}{encoded}", base.path().trim_end_matches('/')));
         Ok(Self {
             method,
-            accept: "application/json",
+            headers: [("accept", "application/json".into())].into(),
             ..Self::download(vendor, url, limit)
         })
     }
@@ -90,8 +91,7 @@ impl Request {
             vendor,
             method: Method::GET,
             url,
-            accept: "*/*",
-            headers: Vec::new(),
+            headers: BTreeMap::new(),
             body: None,
             limit,
             is_success_body: |_| true,
@@ -109,12 +109,8 @@ impl Request {
         self
     }
 
-    pub fn accept(self, accept: &'static str) -> Self {
-        Self { accept, ..self }
-    }
-
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
-        self.headers.push((name, value.into()));
+        self.headers.insert(name, value.into());
         self
     }
 
@@ -144,7 +140,6 @@ impl Request {
         let mut request = client
             .request(self.method.clone(), self.url.clone())
             .headers(authorization.headers.clone())
-            .header(ACCEPT, HeaderValue::from_static(self.accept))
             .header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         for (name, value) in &self.headers {
             request = request.header(*name, value);
