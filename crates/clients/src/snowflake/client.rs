@@ -8,7 +8,6 @@ use fivetran_lineage_core::Account;
 use tokio::sync::{Mutex, Semaphore};
 use url::Url;
 
-use super::lineage::RejectionLimit;
 use super::sign_in::Token;
 use super::{REMOVAL_CONCURRENCY, SignIn};
 use crate::aws::{Aws, CredentialStore};
@@ -33,7 +32,7 @@ pub struct Snowflake {
 pub struct Traffic {
     pub throttle: Throttle,
     pub removals: Semaphore,
-    pub rejections: RejectionLimit,
+    pub(super) rejections_in_a_row: RefCell<Vec<String>>,
     /// Snowflake refused a read-back in these words, so no other is tried.
     pub(super) read_back_refusal: OnceCell<String>,
     pub(super) bad_read_backs_in_a_row: Cell<usize>,
@@ -108,7 +107,7 @@ impl Snowflake {
         Rc::new(Traffic {
             throttle: Throttle::new(self.concurrency),
             removals: Semaphore::new(REMOVAL_CONCURRENCY),
-            rejections: RejectionLimit::default(),
+            rejections_in_a_row: RefCell::default(),
             read_back_refusal: OnceCell::new(),
             bad_read_backs_in_a_row: Cell::new(0),
             was_read_back_garbled: Cell::new(false),

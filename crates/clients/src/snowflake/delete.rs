@@ -65,7 +65,7 @@ impl Session<'_> {
                 };
                 match response.status.as_u16() {
                     _ if response.is_success => {
-                        self.traffic.rejections.reset();
+                        self.traffic.rejections_in_a_row.take();
                         outcome = Some(Removed::Gone);
                     }
                     200..300 => false_success = Some(unexpected()),

@@ -1,6 +1,5 @@
 //! Adds one external edge, and tells Snowflake's own success from a 2xx that only looks like it.
 
-use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use fivetran_lineage_core::Edge;
@@ -11,7 +10,7 @@ use tokio::time::Instant;
 
 use super::{Presence, Session};
 use crate::deadline::Deadline;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::http::{Method, Request, Response, StatusCode};
 
 pub const PATH: [&str; 2] = ["lineage", "external-lineage"];
@@ -30,39 +29,21 @@ pub enum Posted {
     Rejected(String),
 }
 
-/// Stops the POSTs once many in a row are rejected. It leaves the removals alone, since they make room in a full account.
-#[derive(Default)]
-pub struct RejectionLimit {
-    in_a_row: Cell<usize>,
-    halted: RefCell<Option<Error>>,
-}
-
-impl RejectionLimit {
-    pub fn halted(&self) -> Option<Error> {
-        self.halted.borrow().clone()
-    }
-
-    pub(super) fn reset(&self) {
-        self.in_a_row.set(0);
-        self.halted.take();
-    }
-
-    fn count(&self, words: &str) {
-        self.in_a_row.update(|rejections| rejections + 1);
-        if self.in_a_row.get() == MAX_REJECTIONS_IN_A_ROW {
-            let message = format!(
+impl Session<'_> {
+    /// Fails once many POSTs in a row are rejected. That leaves the removals alone, since they make room in a full account.
+    pub fn check_rejections(&self) -> Result<()> {
+        let rejections = self.traffic.rejections_in_a_row.borrow();
+        match rejections.get(MAX_REJECTIONS_IN_A_ROW - 1) {
+            None => Ok(()),
+            Some(words) => Err(ErrorKind::Transient.error(format!(
                 "gave up, as every event is rejected; if the account holds 20,000 edges, remove some; the last: {words}"
-            );
-            self.halted
-                .replace(Some(ErrorKind::Transient.error(message)));
+            ))),
         }
     }
-}
 
-impl Session<'_> {
     /// `edge` is the one that the event describes.
     pub async fn post(&self, edge: &Edge, event: &Value) -> Result<Posted> {
-        self.traffic.rejections.halted().map_or(Ok(()), Err)?;
+        self.check_rejections()?;
         self.post_by(edge, event, self.deadline).await
     }
 
@@ -76,7 +57,7 @@ impl Session<'_> {
         let response = self.write(&request, deadline).await?;
         match response.status.as_u16() {
             _ if response.is_success => {
-                self.traffic.rejections.reset();
+                self.traffic.rejections_in_a_row.take();
                 Ok(Posted::Accepted)
             }
             // A read-back shows the edge, but not its columns.
@@ -85,13 +66,14 @@ impl Session<'_> {
             }
             400 if response.code == UNRESOLVED => {
                 self.throttle().reset_failures();
-                self.traffic.rejections.reset();
+                self.traffic.rejections_in_a_row.take();
                 Ok(Posted::Unresolved)
             }
             // A web page comes from a proxy, and says nothing about this event.
             400 | 413 | 422 if !response.is_html => {
                 tracing::debug!(%edge, %response, "rejected");
-                self.traffic.rejections.count(&response.words());
+                let rejections = &self.traffic.rejections_in_a_row;
+                rejections.borrow_mut().push(response.words());
                 Ok(Posted::Rejected(response.words()))
             }
             404 => Err(ErrorKind::Transient.error(format!(

@@ -88,7 +88,11 @@ impl<'a> Run<'a> {
     pub fn outcome(&self, resume: Option<Resume>, skips: &mut Vec<Skip>) -> Outcome {
         let failures = self.failures.take();
         let halt = self.session.throttle().halted();
-        let rejected = (self.session.traffic.rejections.halted()).filter(|_| !failures.is_empty());
+        let rejected = self
+            .session
+            .check_rejections()
+            .err()
+            .filter(|_| !failures.is_empty());
         if let Some(halt) = halt
             .clone()
             .filter(|halt| !is_interruption(halt))
