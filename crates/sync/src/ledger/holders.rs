@@ -15,6 +15,14 @@ use super::table::Write;
 /// Edges by their identity, each with the column mappings on record.
 pub type HeldEdges = BTreeMap<Digest, Vec<ColumnEdge>>;
 
+pub fn add_holdings<'a>(held: &mut HeldEdges, records: impl Iterator<Item = &'a EdgeRecord>) {
+    for record in records.filter(|record| record.holds_edge()) {
+        held.entry(record.edge.identity())
+            .or_default()
+            .extend(record.mappings().cloned());
+    }
+}
+
 #[derive(Default)]
 pub struct Scopes(BTreeSet<Digest>);
 
@@ -71,12 +79,7 @@ impl Ledger {
         }
         let mut held = HeldEdges::new();
         for owner in owners.iter().filter(|owner| *owner != except) {
-            let records = self.records(owner).await?;
-            for record in records.values().filter(|record| record.holds_edge()) {
-                held.entry(record.edge.identity())
-                    .or_default()
-                    .extend(record.mappings().cloned());
-            }
+            add_holdings(&mut held, self.records(owner).await?.values());
         }
         Ok(held)
     }

@@ -27,7 +27,7 @@ use fivetran_lineage_clients::aws::Aws;
 use fivetran_lineage_clients::config::Settings;
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_core::{ConnectionState, EdgeRecord, EdgeRecords};
-pub(crate) use holders::{HeldEdges, Scopes};
+pub(crate) use holders::{HeldEdges, Scopes, add_holdings};
 pub(crate) use lease::Lease;
 pub(crate) use store::{Changes, Memory, Store};
 use store::{Head, Stored};

@@ -37,22 +37,9 @@ impl Recorder<'_, '_> {
         self.run.timed(self.ledger.write(intended, &[])).await?;
 
         // The other holders are read after the marking, or two connections that drop one edge together could each leave it to the other.
-        let edges = || stale().map(|record| &record.edge);
-        let mut held = self.ledger.held_by_others(edges()).await?;
-        for edge in edges() {
-            let mut mappings = held.remove(&edge.identity());
-            // The owner itself may hold the edge, under its other key.
-            let twin = edge
-                .twin()
-                .and_then(|twin| self.ledger.records.get(&twin.key()));
-            if let Some(twin) = twin.filter(|twin| twin.holds_edge()) {
-                mappings
-                    .get_or_insert_default()
-                    .extend(twin.mappings().cloned());
-            }
-            let shared = mappings.map(|mappings| (edge.identity(), mappings));
-            self.run.shared.borrow_mut().extend(shared);
-        }
+        let edges = Vec::from_iter(stale().map(|record| &record.edge));
+        let shared = self.ledger.held_elsewhere(&edges).await?;
+        self.run.shared.borrow_mut().extend(shared);
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! One run's use of the ledger, from taking the lease to giving it up.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fivetran_lineage_clients::error::Result;
@@ -14,7 +15,7 @@ use tokio::time::{Instant, timeout};
 
 use super::line::Turn;
 use super::{Job, Lineage, Origin, Outcome, Report};
-use crate::ledger::{Changes, HeldEdges, Lease, Scopes, Store};
+use crate::ledger::{Changes, HeldEdges, Lease, Scopes, Store, add_holdings};
 
 /// A person waits this long for another run's lease. Most runs take seconds.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -231,10 +232,18 @@ impl<'a> LedgerSession<'a> {
         Ok(())
     }
 
-    /// Finds the edges near these that other owners hold.
-    pub async fn held_by_others(&self, edges: impl Iterator<Item = &Edge>) -> Result<HeldEdges> {
-        let (owner, scopes) = (self.job.owner.key(), Scopes::of(edges));
-        self.lease.store.held_by_others(owner, &scopes).await
+    /// Finds which of these edges another record holds. It may be the owner's own, if a rule spells out the default type.
+    pub async fn held_elsewhere(&self, edges: &[&Edge]) -> Result<HeldEdges> {
+        let (owner, scopes) = (self.job.owner.key(), Scopes::of(edges.iter().copied()));
+        let mut held = self.lease.store.held_by_others(owner, &scopes).await?;
+        let targets = BTreeSet::from_iter(edges.iter().map(|edge| &edge.target));
+        let own = self.records.values();
+        add_holdings(
+            &mut held,
+            own.filter(|it| targets.contains(&it.edge.target)),
+        );
+        let shared = edges.iter().map(|edge| held.remove_entry(&edge.identity()));
+        Ok(shared.flatten().collect())
     }
 
     /// Records how the run went, and gives up the lease.
