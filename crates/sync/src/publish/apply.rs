@@ -8,7 +8,7 @@ use fivetran_lineage_core::{DesiredLineage, EdgeRecord, Reason};
 use super::recorder::Recorder;
 use super::run::Run;
 use super::session::LedgerSession;
-use super::tasks::{Task, TaskRunner};
+use super::tasks::Task;
 use super::waves::in_waves;
 use super::{Job, Outcome, Report, Resume};
 
@@ -33,7 +33,7 @@ pub async fn execute(
         unresolved: std::mem::take(&mut plan.unresolved),
         has_progressed: false,
     };
-    let sent_up_to = in_order(plan, &TaskRunner::new(&run, desired), &mut recorder).await?;
+    let sent_up_to = in_order(plan, &mut recorder).await?;
     let (unresolved, has_progressed) = (recorder.unresolved, recorder.has_progressed);
 
     // An app's tables are not Fivetran's to create.
@@ -54,40 +54,32 @@ pub async fn execute(
 
 /// Removes first, so that a full account has room for what follows. Returns the last index of a desired edge up
 /// to which every send was answered.
-async fn in_order(
-    plan: Plan,
-    runner: &TaskRunner<'_>,
-    recorder: &mut Recorder<'_, '_>,
-) -> Result<Option<usize>> {
+async fn in_order(plan: Plan, recorder: &mut Recorder<'_, '_>) -> Result<Option<usize>> {
+    let run = recorder.run;
     recorder.ledger.write(plan.record_updates, &[]).await?;
-    in_waves(
-        plan.removals.into_iter().map(Task::Remove),
-        runner,
-        recorder,
-    )
-    .await?;
+    in_waves(plan.removals.into_iter().map(Task::Remove), recorder).await?;
 
-    runner.remover.start_afresh();
+    run.removals.failures_in_a_row.set(0);
     let (with_room, without_room): (Vec<_>, Vec<_>) =
         (plan.replacements.into_iter()).partition(|replacement| replacement.has_room);
-    in_waves(with_room.into_iter().map(Task::Replace), runner, recorder).await?;
+    in_waves(with_room.into_iter().map(Task::Replace), recorder).await?;
     // A few successors at a time go beyond the budget, for as long as their predecessors give the places back.
     let mut rest = without_room.into_iter();
-    while rest.len() > 0 && !runner.run.must_stop() {
-        if runner.remover.stayed.get() >= REMOVAL_CONCURRENCY {
+    while rest.len() > 0 && !run.must_stop() {
+        if run.removals.stayed.get() >= REMOVAL_CONCURRENCY {
             let skips = rest.map(|it| Reason::OverBudget.of(&it.successor.record.edge.target.name));
             recorder.report.skips.extend(skips);
             break;
         }
         let batch = rest.by_ref().take(REMOVAL_CONCURRENCY);
-        in_waves(batch.map(Task::Replace), runner, recorder).await?;
+        in_waves(batch.map(Task::Replace), recorder).await?;
     }
 
     let indexes: Vec<usize> = plan.sends.iter().map(|send| send.index).collect();
-    let answered = in_waves(plan.sends.into_iter().map(Task::Send), runner, recorder).await?;
+    let answered = in_waves(plan.sends.into_iter().map(Task::Send), recorder).await?;
 
-    runner.remover.start_afresh();
+    run.removals.failures_in_a_row.set(0);
     let repeats = plan.repeated_removals.into_iter();
-    in_waves(repeats.map(Task::Remove), runner, recorder).await?;
+    in_waves(repeats.map(Task::Remove), recorder).await?;
     Ok(indexes[..answered].last().copied())
 }

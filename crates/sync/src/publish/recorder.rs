@@ -39,7 +39,7 @@ impl Recorder<'_, '_> {
         // The other holders are read after the marking, or two connections that drop one edge together could each leave it to the other.
         let edges = Vec::from_iter(stale().map(|record| &record.edge));
         let shared = self.ledger.held_elsewhere(&edges).await?;
-        self.run.shared.borrow_mut().extend(shared);
+        self.run.removals.shared.borrow_mut().extend(shared);
         Ok(())
     }
 

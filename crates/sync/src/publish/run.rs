@@ -10,16 +10,18 @@ use fivetran_lineage_core::{DesiredLineage, Edge, Reason, Skip};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
+use super::remove::Removals;
+use super::tasks::Cap;
 use super::{Job, Outcome, Resume};
-use crate::ledger::HeldEdges;
 
 pub struct Run<'a> {
     pub session: Session<'a>,
     pub events: Events<'a>,
     pub job: &'a Job,
+    pub desired: &'a DesiredLineage,
     pub now: Timestamp,
-    /// Other records hold these edges, which this run gives up.
-    pub shared: RefCell<HeldEdges>,
+    pub removals: Removals,
+    pub cap: Cell<Cap>,
     /// The run stops this long before the deadline's margin, to record its last results.
     time_to_record: Cell<Duration>,
     /// The deadline or a vendor's limit came while there was work left.
@@ -39,8 +41,10 @@ impl<'a> Run<'a> {
             session,
             events: Events::new(&job.owner, &job.trigger, desired.job_namespace.as_deref()),
             job,
+            desired,
             now,
-            shared: RefCell::default(),
+            removals: Removals::default(),
+            cap: Cell::new(Cap::Unknown),
             time_to_record: Cell::default(),
             interruption: RefCell::default(),
             failures: RefCell::default(),

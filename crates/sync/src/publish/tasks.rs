@@ -1,16 +1,12 @@
 //! The requests for one table: a send, a removal, or a replacement of one edge by another.
 
-use std::cell::Cell;
-
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_clients::snowflake::{Posted, Presence, REMOVAL_CONCURRENCY};
 use fivetran_lineage_core::plan::{PlannedSend, Replacement};
-use fivetran_lineage_core::{Columns, DesiredEdge, DesiredLineage, EdgeRecord, EdgeState, Skip};
+use fivetran_lineage_core::{Columns, DesiredEdge, EdgeRecord, EdgeState, Skip};
 use tokio::sync::SemaphorePermit;
 
-use super::remove::Remover;
 use super::run::{Run, is_interruption, out_of_time};
-use super::send::send_edge;
 
 pub enum Task {
     Send(PlannedSend),
@@ -40,56 +36,38 @@ impl Task {
 
 /// Whether Snowflake's cap is why successors fail. No status code is known to mean that.
 #[derive(Clone, Copy, PartialEq)]
-enum Cap {
+pub enum Cap {
     Unknown,
     Reached,
     RuledOut,
 }
 
-pub struct TaskRunner<'a> {
-    pub run: &'a Run<'a>,
-    pub remover: Remover<'a>,
-    desired: &'a DesiredLineage,
-    cap: Cell<Cap>,
-}
-
-impl<'a> TaskRunner<'a> {
-    pub fn new(run: &'a Run<'a>, desired: &'a DesiredLineage) -> Self {
-        Self {
-            run,
-            remover: Remover::new(run),
-            desired,
-            cap: Cell::new(Cap::Unknown),
-        }
-    }
-
+impl Run<'_> {
     pub async fn execute(&self, task: Task) -> TaskResult {
         let slot = match task {
             Task::Send(_) => None,
-            _ => self.run.session.traffic.removals.acquire().await.ok(),
+            _ => self.session.traffic.removals.acquire().await.ok(),
         };
         let mut result = TaskResult::default();
         let skips = &mut result.skips;
         match task {
-            Task::Replace(replacement) if self.run.must_stop() => {
+            Task::Replace(replacement) if self.must_stop() => {
                 result.stale = replacement.predecessors;
                 return result;
             }
-            _ if self.run.must_stop() => return result,
+            _ if self.must_stop() => return result,
             Task::Send(send) => {
                 let sent = self.send(&send, skips).await;
-                result.answered = self.run.ok_or_record(&send.record.edge, sent);
+                result.answered = self.ok_or_record(&send.record.edge, sent);
             }
-            Task::Remove(record) => result.stale = vec![self.remover.remove(record, skips).await],
+            Task::Remove(record) => result.stale = vec![self.remove(record, skips).await],
             Task::Replace(replacement) => {
                 let (sent, stale) = self.replace(&replacement, slot, skips).await;
-                result.answered = self
-                    .run
-                    .ok_or_record(&replacement.successor.record.edge, sent);
+                result.answered = self.ok_or_record(&replacement.successor.record.edge, sent);
                 result.stale = stale;
             }
         }
-        (self.run.job.on_progress)();
+        (self.job.on_progress)();
         result
     }
 
@@ -110,7 +88,7 @@ impl<'a> TaskRunner<'a> {
             let sent = self.send(successor, skips).await;
             let may_be_full = match &sent {
                 Ok(record) if record.is_sent() => {
-                    return (sent, self.remove(predecessors, skips).await);
+                    return (sent, self.remove_all(predecessors, skips).await);
                 }
                 Ok(record) => matches!(record.state, EdgeState::Rejected { .. }),
                 Err(error) => !error.ends_run() && !is_interruption(error),
@@ -121,12 +99,12 @@ impl<'a> TaskRunner<'a> {
         }
         // It takes every slot, so that no other replacement can take the place that it frees.
         drop(slot);
-        let removals = &self.run.session.traffic.removals;
+        let removals = &self.session.traffic.removals;
         let _all = removals.acquire_many(REMOVAL_CONCURRENCY as u32).await;
-        if self.run.must_stop() {
+        if self.must_stop() {
             return (Err(out_of_time()), predecessors.clone());
         }
-        let mut stale = self.remove(predecessors, skips).await;
+        let mut stale = self.remove_all(predecessors, skips).await;
         let sent = self.send(successor, skips).await;
         if sent.as_ref().is_ok_and(EdgeRecord::is_sent) {
             self.cap.set(Cap::Reached);
@@ -140,7 +118,7 @@ impl<'a> TaskRunner<'a> {
             match self.post_again(before).await {
                 Ok(Posted::Accepted) => *record = before.clone(),
                 // The POST may have been applied all the same.
-                Err(_) => record.removal_failed(self.run.now),
+                Err(_) => record.removal_failed(self.now),
                 Ok(_) => {}
             }
         }
@@ -152,7 +130,7 @@ impl<'a> TaskRunner<'a> {
         // A table can have several, of which the newer may never have arrived and so can show nothing.
         let mut predecessors = Vec::from_iter(predecessors);
         predecessors.sort_by_key(|record| (!record.is_sent(), record.since));
-        let session = &self.run.session;
+        let session = &self.session;
         for predecessor in predecessors {
             if self.cap.get() != Cap::Unknown {
                 break;
@@ -176,18 +154,14 @@ impl<'a> TaskRunner<'a> {
             edge: record.edge.clone(),
             columns: Columns::Off,
         };
-        let event = self.run.events.of(&known, &record.columns);
-        self.run.session.restore(&record.edge, &event).await
+        let event = self.events.of(&known, &record.columns);
+        self.session.restore(&record.edge, &event).await
     }
 
-    async fn send(&self, send: &PlannedSend, skips: &mut Vec<Skip>) -> Result<EdgeRecord> {
-        send_edge(self.run, &self.desired.edges[send.index], send, skips).await
-    }
-
-    async fn remove(&self, records: &[EdgeRecord], skips: &mut Vec<Skip>) -> Vec<EdgeRecord> {
+    async fn remove_all(&self, records: &[EdgeRecord], skips: &mut Vec<Skip>) -> Vec<EdgeRecord> {
         let mut stale = Vec::new();
         for record in records {
-            stale.push(self.remover.remove(record.clone(), skips).await);
+            stale.push(self.remove(record.clone(), skips).await);
         }
         stale
     }

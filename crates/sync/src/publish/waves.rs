@@ -10,7 +10,7 @@ use futures_util::{StreamExt, stream};
 use tokio::sync::{mpsc, oneshot};
 
 use super::recorder::Recorder;
-use super::tasks::{Task, TaskResult, TaskRunner};
+use super::tasks::{Task, TaskResult};
 use crate::ledger::MAX_WRITES;
 use fivetran_lineage_clients::error::Result;
 
@@ -22,10 +22,10 @@ const ROUNDS_PER_WAVE: usize = 25;
 /// Returns how many sends Snowflake answered before the first that it did not.
 pub async fn in_waves(
     mut tasks: impl Iterator<Item = Task>,
-    runner: &TaskRunner<'_>,
     recorder: &mut Recorder<'_, '_>,
 ) -> Result<usize> {
-    let concurrency = runner.run.session.snowflake.concurrency;
+    let run = recorder.run;
+    let concurrency = run.session.snowflake.concurrency;
     let (queue, mut queued) = mpsc::unbounded_channel::<(Task, oneshot::Sender<TaskResult>)>();
 
     let at_snowflake = stream::poll_fn(|context| queued.poll_recv(context)).for_each_concurrent(
@@ -33,7 +33,7 @@ pub async fn in_waves(
         async |(task, reply)| {
             // Once the ledger has failed, nobody waits for a reply and no further task begins.
             if !reply.is_closed() {
-                let _ = reply.send(runner.execute(task).await);
+                let _ = reply.send(run.execute(task).await);
             }
         },
     );
@@ -46,7 +46,7 @@ pub async fn in_waves(
         loop {
             while replies.len() < full_wave {
                 let wave: Vec<Task> = tasks.by_ref().take(wave_size).collect();
-                if wave.is_empty() || runner.run.must_stop() {
+                if wave.is_empty() || run.must_stop() {
                     break;
                 }
                 recorder.write_ahead(&wave).await?;
