@@ -1,8 +1,8 @@
 //! A destination whose host is a locator is ours only if Snowflake says so.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use simulator::Fault;
-use simulator::fivetran::Group;
+use simulator::fivetran::{Connection, Group};
 
 use crate::scenario::*;
 
@@ -65,14 +65,20 @@ fn an_outage_fails_the_run_and_assumes_nothing() {
     assert_eq!(s.edges(), NONE);
 }
 
-#[test]
-fn of_several_that_snowflake_will_not_judge_none_is_published_until_a_rule_names_ours() {
+/// Also returns the connection behind the second locator.
+fn behind_rival_locators() -> (Scenario, Connection) {
     let s = behind_locator("kq88213");
     let twin = Group::snowflake("twin", "zz00001.eu-west-1.snowflakecomputing.com", "raw");
     s.fivetran.state().add_group(twin);
     let other = yard(["bins"]).in_group("twin");
     s.fivetran.state().add(other.clone());
     answer_sql_with(&s, 403);
+    (s, other)
+}
+
+#[test]
+fn of_several_that_snowflake_will_not_judge_none_is_published_until_a_rule_names_ours() {
+    let (s, other) = behind_rival_locators();
     s.post_sync();
     let failed = s.fail();
     assert_says(
@@ -88,5 +94,23 @@ fn of_several_that_snowflake_will_not_judge_none_is_published_until_a_rule_names
         &s.sync_of(&other),
         json!({"skipped": {"other_destination": 1}}),
     );
+    assert_eq!(s.edges().len(), 1);
+}
+
+#[test]
+fn a_warm_worker_sees_that_new_rules_on_record_exclude_the_rival() {
+    let (s, _) = behind_rival_locators();
+    s.post_sync();
+    let failed = s.fail();
+
+    let mut items = s.items().into_iter();
+    let mut item = items.find(|item| item["sk"]["S"] == "account").unwrap();
+    let mut body: Value = item["body"]["S"].as_str().unwrap().parse().unwrap();
+    body["rules"] = json!({"text": "exclude.groups = ['twin']"});
+    item["body"]["S"] = body.to_string().into();
+    s.put_item(&item);
+
+    s.redeliver(&failed);
+    s.drain();
     assert_eq!(s.edges().len(), 1);
 }

@@ -66,6 +66,23 @@ fn a_cached_destination_changes_no_edge() {
 }
 
 #[test]
+fn a_destination_that_cannot_be_read_again_fails_only_a_run_with_changes() {
+    let s = Scenario::queued_on_stand_in(depot(["bins"])).synced();
+    s.fivetran.set_fault(|call| {
+        call.path
+            .contains("/destinations/")
+            .then(|| Fault::status(403))
+    });
+    s.put(depot(["bins", "crates"]));
+    s.post_sync();
+    s.delete(&s.fail());
+    assert_has(
+        &s.sync_of(&depot(["bins"])),
+        json!({"outcome": "done", "unchanged": 1}),
+    );
+}
+
+#[test]
 fn a_deletion_behind_a_backlog_still_removes_the_edges() {
     let s = Scenario::queued(depot(["bins"])).synced();
     s.post_sync();

@@ -26,7 +26,6 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const ATTEMPTS: u32 = 5;
 
 /// The SDK's configuration, loaded when the first client needs it.
-#[derive(Clone)]
 pub struct Aws {
     pub config: OnceCell<SdkConfig>,
     retry_policy: RetryPolicy,

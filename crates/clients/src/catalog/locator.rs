@@ -1,10 +1,10 @@
 //! Finds out where a Fivetran group loads its tables. A host that is a locator takes a question to Snowflake.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use fivetran_lineage_core::fivetran::{Connection, Destination};
-use fivetran_lineage_core::{Mapping, Placement};
+use fivetran_lineage_core::{Digest, Mapping, Placement};
 use tokio::time::Instant;
 
 use super::{Catalog, Purpose};
@@ -19,8 +19,8 @@ pub enum Locator {
     #[default]
     NotAsked,
     Known(String),
-    /// The set has the destinations' locators, once a run has needed them.
-    Refused(Instant, BTreeSet<String>),
+    /// The sets have the locators of the destinations that the rules admit, by a digest of those rules.
+    Refused(Instant, BTreeMap<Digest, BTreeSet<String>>),
 }
 
 impl Catalog {
@@ -60,9 +60,11 @@ impl Catalog {
     /// An account has one locator. While Snowflake will not say which, any of several may be another account's.
     async fn refuse_rival_locators(&self, locator: &str, deadline: &Deadline) -> Result<()> {
         let mut known = self.locator.lock().await;
-        let Locator::Refused(_, candidates) = &mut *known else {
+        let Locator::Refused(_, by_rules) = &mut *known else {
             return Ok(());
         };
+        let rules = Digest::of([&self.settings.rules.text]);
+        let candidates = by_rules.entry(rules).or_default();
         if candidates.is_empty() {
             *candidates = self.destinations_locators(deadline).await?;
         }
@@ -122,7 +124,7 @@ impl Catalog {
         }
         let locator = self.ask_for_locator(deadline).await?;
         *known = locator.clone().map_or_else(
-            || Locator::Refused(Instant::now(), BTreeSet::new()),
+            || Locator::Refused(Instant::now(), BTreeMap::new()),
             Locator::Known,
         );
         Ok(locator)

@@ -100,10 +100,36 @@ impl Fivetran {
         group: &str,
         deadline: &Deadline,
     ) -> Result<Option<Destination>> {
-        let slot = self.cached_destination(group);
+        self.destination_within(DESTINATION_CACHED_FOR, group, deadline)
+            .await
+    }
+
+    /// Fetches the destination again, unless that was done since the last reset.
+    pub async fn fresh_destination(
+        &self,
+        group: &str,
+        deadline: &Deadline,
+    ) -> Result<Option<Destination>> {
+        self.destination_within(self.reset_at.get().elapsed(), group, deadline)
+            .await
+    }
+
+    async fn destination_within(
+        &self,
+        max_age: Duration,
+        group: &str,
+        deadline: &Deadline,
+    ) -> Result<Option<Destination>> {
+        let asked = Instant::now();
+        let slot = self
+            .destinations
+            .borrow_mut()
+            .entry(group.to_owned())
+            .or_default()
+            .clone();
         let mut cached = slot.lock().await;
         if let Some((destination, fetched)) = &*cached
-            && fetched.elapsed() < DESTINATION_CACHED_FOR
+            && asked.duration_since(*fetched) < max_age
         {
             return Ok(Some(destination.clone()));
         }
@@ -117,18 +143,6 @@ impl Fivetran {
         };
         *cached = found.clone().filter(is_whole).zip(Some(Instant::now()));
         Ok(found)
-    }
-
-    /// Drops the group's destination from the cache, unless it was fetched since the last reset.
-    pub async fn expire_destination(&self, group: &str) {
-        let slot = self.cached_destination(group);
-        let mut cached = slot.lock().await;
-        cached.take_if(|(_, fetched)| *fetched <= self.reset_at.get());
-    }
-
-    fn cached_destination(&self, group: &str) -> Rc<CachedDestination> {
-        let mut slots = self.destinations.borrow_mut();
-        slots.entry(group.to_owned()).or_default().clone()
     }
 
     /// The response comes too, for callers that want more of it than the mapping does.

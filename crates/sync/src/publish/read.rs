@@ -29,8 +29,9 @@ pub async fn desired_lineage(
     if let Some(cached) = &desired.destination
         && session.summary_that_holds(&desired).is_none()
     {
-        catalog.fivetran.expire_destination(&cached.id).await;
-        let fresh = catalog.fivetran.destination(&cached.id, &job.deadline);
+        let fresh = catalog
+            .fivetran
+            .fresh_destination(&cached.id, &job.deadline);
         if fresh.await?.as_ref() != Some(cached) {
             return read_once(catalog, job).await;
         }
