@@ -131,25 +131,21 @@ impl Session<'_> {
     }
 
     pub async fn send(&self, request: &Request) -> Result<Response> {
-        self.send_by(request, self.deadline).await
-    }
-
-    pub(super) async fn send_by(&self, request: &Request, deadline: &Deadline) -> Result<Response> {
-        let sent = self.send_signed_in(request, deadline).await;
+        let sent = self.send_signed_in(request).await;
         sent.inspect_err(|error| self.throttle().halt_if_lasting(error))
     }
 
     /// A 401 is answered once with a fresh token.
-    async fn send_signed_in(&self, request: &Request, deadline: &Deadline) -> Result<Response> {
+    async fn send_signed_in(&self, request: &Request) -> Result<Response> {
         let (http, throttle) = (&self.snowflake.http, self.throttle());
         let token = self.token(None).await?;
         let mut response = http
-            .send(request, &token.authorization, deadline, throttle)
+            .send(request, &token.authorization, self.deadline, throttle)
             .await?;
         if response.status == StatusCode::UNAUTHORIZED {
             let fresh = self.token(Some(&token)).await?;
             response = http
-                .send(request, &fresh.authorization, deadline, throttle)
+                .send(request, &fresh.authorization, self.deadline, throttle)
                 .await?;
         }
         let status = response.status;

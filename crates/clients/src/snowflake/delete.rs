@@ -52,12 +52,8 @@ impl Session<'_> {
         let mut false_success = None;
         for source_type in self.candidate_types(&edge.source) {
             for target_type in self.candidate_types(&edge.target) {
-                let response = self
-                    .write(
-                        &self.delete_request(edge, source_type, target_type)?,
-                        self.deadline,
-                    )
-                    .await?;
+                let request = self.delete_request(edge, source_type, target_type)?;
+                let response = self.write(&request).await?;
                 let unexpected = || {
                     response.unexpected(
                         "grant DELETE LINEAGE on the account to the user's default role",

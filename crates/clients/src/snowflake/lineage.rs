@@ -9,7 +9,6 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Presence, Session};
-use crate::deadline::Deadline;
 use crate::error::{ErrorKind, Result};
 use crate::http::{Method, Request, Response, StatusCode};
 
@@ -44,17 +43,22 @@ impl Session<'_> {
     /// `edge` is the one that the event describes.
     pub async fn post(&self, edge: &Edge, event: &Value) -> Result<Posted> {
         self.check_rejections()?;
-        self.post_by(edge, event, self.deadline).await
+        self.post_unchecked(edge, event).await
     }
 
     /// Posts an edge that was just deleted. Neither an interruption nor the deadline's margin stops it.
     pub async fn restore(&self, edge: &Edge, event: &Value) -> Result<Posted> {
-        self.post_by(edge, event, &self.deadline.extended()).await
+        let extended = Session {
+            snowflake: self.snowflake,
+            deadline: &self.deadline.extended(),
+            traffic: self.traffic.clone(),
+        };
+        extended.post_unchecked(edge, event).await
     }
 
-    async fn post_by(&self, edge: &Edge, event: &Value, deadline: &Deadline) -> Result<Posted> {
+    async fn post_unchecked(&self, edge: &Edge, event: &Value) -> Result<Posted> {
         let request = self.write_request(Method::POST, &PATH)?.json(event);
-        let response = self.write(&request, deadline).await?;
+        let response = self.write(&request).await?;
         match response.status.as_u16() {
             _ if response.is_success => {
                 self.traffic.rejections_in_a_row.take();
@@ -92,8 +96,8 @@ impl Session<'_> {
     }
 
     /// Sends a POST or a DELETE, and polls a 202 for as long as one request may take. It returns the 202 after that.
-    pub(super) async fn write(&self, request: &Request, deadline: &Deadline) -> Result<Response> {
-        let mut response = self.send_by(request, deadline).await?;
+    pub(super) async fn write(&self, request: &Request) -> Result<Response> {
+        let mut response = self.send(request).await?;
         if response.status != StatusCode::ACCEPTED {
             return Ok(response);
         }
@@ -106,9 +110,9 @@ impl Session<'_> {
             let give_up = Instant::now() + self.snowflake.http.retry_policy.first_timeout;
             let mut interval = FIRST_POLL_INTERVAL;
             while response.status == StatusCode::ACCEPTED && Instant::now() + interval < give_up {
-                deadline.pause(interval).await;
+                self.deadline.pause(interval).await;
                 interval *= 2;
-                response = self.send_by(&poll, deadline).await?;
+                response = self.send(&poll).await?;
             }
         }
         if response.status == StatusCode::ACCEPTED {
