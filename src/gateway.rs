@@ -28,8 +28,10 @@ pub fn request(mut event: Value) -> Option<Request> {
         _ => return None,
     };
     // A REST API keeps the case of header names, and may give a header in either map.
-    let maps = ["multiValueHeaders", "headers"].map(|map| event[map].as_object());
-    let header = (maps.into_iter().flatten().flatten())
+    let header = ["multiValueHeaders", "headers"]
+        .into_iter()
+        .filter_map(|map| event[map].as_object())
+        .flatten()
         .filter(|(name, _)| name.eq_ignore_ascii_case(signature::HEADER))
         .find_map(|(_, value)| value.get(0).unwrap_or(value).as_str());
     let signature = header.and_then(Signature::parse);

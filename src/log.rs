@@ -26,11 +26,16 @@ pub fn print(line: &Value) {
 
 pub fn report(report: &Report, settings: &Settings) {
     for (Skip { reason, detail, .. }, subjects) in Skip::grouped(&report.skips) {
-        for subjects in subjects
-            .chunks(SUBJECTS_PER_LINE)
-            .filter(|_| !reason.is_routine())
-        {
-            let json = json!({"connection": report.owner, "reason": reason, "detail": detail, "subjects": subjects});
+        if reason.is_routine() {
+            continue;
+        }
+        for subjects in subjects.chunks(SUBJECTS_PER_LINE) {
+            let json = json!({
+                "connection": report.owner,
+                "reason": reason,
+                "detail": detail,
+                "subjects": subjects,
+            });
             if *reason == Reason::Waiting {
                 tracing::info!(%json, "{}", reason.advice());
             } else {
@@ -46,7 +51,8 @@ pub fn report(report: &Report, settings: &Settings) {
             tracing::warn!(%json, note = "it yields no edge", "sync")
         }
         Outcome::Unfinished(_) if settings.queue_url.is_none() => {
-            tracing::error!(%json, note = "too many tables for one request; deploy with the queue", "sync");
+            let note = "too many tables for one request; deploy with the queue";
+            tracing::error!(%json, note, "sync");
         }
         _ => tracing::info!(%json, "sync"),
     }

@@ -41,8 +41,14 @@ pub fn emit(values: &[(Metric, usize)]) {
         definitions.push(json!({"Name": name}));
     }
     if !definitions.is_empty() {
-        let directive = json!({"Namespace": NAMESPACE, "Dimensions": [["FunctionName"]], "Metrics": definitions});
-        line["_aws"] = json!({"Timestamp": Timestamp::now().as_millisecond(), "CloudWatchMetrics": [directive]});
+        line["_aws"] = json!({
+            "Timestamp": Timestamp::now().as_millisecond(),
+            "CloudWatchMetrics": [{
+                "Namespace": NAMESPACE,
+                "Dimensions": [["FunctionName"]],
+                "Metrics": definitions,
+            }],
+        });
         log::print(&line);
     }
 }

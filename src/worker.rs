@@ -46,7 +46,10 @@ impl Worker {
             return Ok(json!({"queued": deadline.bound(queued).await?}));
         }
         let batch: SqsEvent = serde_json::from_value(event).map_err(|_| {
-            ErrorKind::Config.error("the worker takes SQS batches and EventBridge's Scheduled Event, and this is neither")
+            ErrorKind::Config.error(
+                "the worker takes SQS batches and EventBridge's Scheduled Event, \
+                 and this is neither",
+            )
         })?;
         Ok(json!(self.handle_batch(&batch.records, deadline).await))
     }

@@ -52,7 +52,9 @@ impl Deadline {
 
     pub fn time_left(&self) -> Duration {
         let by_wall_clock = self.wall_clock_end.duration_since(SystemTime::now());
-        (self.end.saturating_duration_since(Instant::now())).min(by_wall_clock.unwrap_or_default())
+        self.end
+            .saturating_duration_since(Instant::now())
+            .min(by_wall_clock.unwrap_or_default())
     }
 
     /// Says for how long new requests may still begin.

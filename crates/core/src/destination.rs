@@ -46,7 +46,10 @@ impl Mapping<'_> {
         }
         let ruled = self.rules.database_of_group(&destination.id);
         let is_ours = if destination.service == "snowflake" {
-            (destination.host.as_deref()).and_then(|host| self.is_our_host(host))
+            destination
+                .host
+                .as_deref()
+                .and_then(|host| self.is_our_host(host))
         } else {
             // A rule says that our account reads this destination, as through a catalog-linked database.
             Some(ruled.is_some())

@@ -78,13 +78,14 @@ impl<'a> Events<'a> {
     /// The id is derived, so that a redelivery repeats it. It is version 7, since some consumers take no other.
     fn run_id(&self, desired: &DesiredEdge) -> Uuid {
         let sync_id = self.trigger.sync_id.as_deref().unwrap_or_default();
-        let Digest([bits @ .., _, _, _, _, _, _]) = Digest::of([
+        let Digest(digest) = Digest::of([
             &self.time,
             sync_id,
             self.owner.key(),
             &desired.item.schema,
             &desired.item.table,
         ]);
+        let bits: [u8; 10] = std::array::from_fn(|place| digest[place]);
         let milliseconds = u64::try_from(self.trigger.created.as_millisecond()).unwrap_or(0);
         uuid::Builder::from_unix_timestamp_millis(milliseconds, &bits).into_uuid()
     }

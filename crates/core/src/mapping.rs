@@ -157,8 +157,14 @@ impl Mapping<'_> {
     fn overrides(&self, connection: &Connection, rules: &ConnectionRules) -> Overrides {
         let ruled = |text: &Option<Text>| text.as_ref().map(|text| text.0.clone());
         let mut overrides = Overrides {
-            namespace: (self.source_namespace.map(str::to_owned)).or(ruled(&rules.namespace)),
-            database: (self.source_database.map(str::to_owned)).or(ruled(&rules.database)),
+            namespace: self
+                .source_namespace
+                .map(str::to_owned)
+                .or(ruled(&rules.namespace)),
+            database: self
+                .source_database
+                .map(str::to_owned)
+                .or(ruled(&rules.database)),
             dataset_type: ruled(&rules.dataset_type),
         };
         let host = overrides.namespace.clone().or(connection.host("host"));

@@ -224,7 +224,12 @@ impl EdgeRecord {
     }
 
     pub fn may_be_forgotten(&self) -> bool {
-        matches!(self.state, EdgeState::Removed { at, repeated_at } if repeated_at.duration_since(at) >= KEPT_AFTER_REMOVAL)
+        match self.state {
+            EdgeState::Removed { at, repeated_at } => {
+                repeated_at.duration_since(at) >= KEPT_AFTER_REMOVAL
+            }
+            _ => false,
+        }
     }
 
     /// Says why an edge that Snowflake has refused is not there.

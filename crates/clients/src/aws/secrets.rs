@@ -45,7 +45,9 @@ impl Secret {
             Err(error) if error.code() == Some("ResourceNotFoundException") => return Ok(None),
             Err(error) => return Err(sdk_error(&format!("read the secret {}", self.id), error)),
         };
-        let created = (found.created_date).and_then(|at| Timestamp::from_second(at.secs()).ok());
+        let created = found
+            .created_date
+            .and_then(|at| Timestamp::from_second(at.secs()).ok());
         let binary = || String::from_utf8(found.secret_binary?.into_inner()).ok();
         let text = found.secret_string.or_else(binary).map(Into::into);
         Ok(text.map(|text| Version { text, created }))

@@ -107,11 +107,16 @@ impl Keys {
         if test(&self.current) {
             return Ok(true);
         }
-        if (self.previous_until).is_none_or(|until| until < Timestamp::now()) {
+        if self
+            .previous_until
+            .is_none_or(|until| until < Timestamp::now())
+        {
             return Ok(false);
         }
-        let fetch = async || secret.previous().await.map(|it| key_in(&it?));
-        Ok(self.previous.get_or_try_init(fetch).await?.iter().any(test))
+        let fetch =
+            async || -> Result<_> { Ok(secret.previous().await?.as_ref().and_then(key_in)) };
+        let previous = self.previous.get_or_try_init(fetch).await?;
+        Ok(previous.as_ref().is_some_and(test))
     }
 }
 

@@ -96,9 +96,11 @@ impl Settings {
             let remedy = format!(
                 "it describes one connection, so CONNECTOR_ID must name exactly one; for several, set {rule} in LINEAGE_RULES"
             );
-            parsed(variables, name, |_| {
-                settings.sole_connection().ok_or(remedy.clone())
-            })?;
+            if let Some(value) = variables.get(name)
+                && settings.sole_connection().is_none()
+            {
+                return Err(SettingError::new(name, value, remedy));
+            }
         }
         Ok(settings)
     }
@@ -161,6 +163,18 @@ pub struct SettingError {
     remedy: String,
 }
 
+impl SettingError {
+    fn new(name: &'static str, value: &str, remedy: String) -> Self {
+        // A URL may hold a password.
+        let is_shown = !value.contains(['@', '=']);
+        Self {
+            name,
+            value: is_shown.then(|| value.to_owned()),
+            remedy,
+        }
+    }
+}
+
 impl fmt::Display for SettingError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.value {
@@ -196,11 +210,6 @@ fn parsed<T, E: Into<String>>(
     let Some(value) = variables.get(name) else {
         return Ok(None);
     };
-    // A URL may hold a password.
-    let is_shown = !value.contains(['@', '=']);
-    parse(value).map(Some).map_err(|remedy| SettingError {
-        name,
-        value: is_shown.then(|| value.to_owned()),
-        remedy: remedy.into(),
-    })
+    let refusal = |remedy: E| SettingError::new(name, value, remedy.into());
+    parse(value).map(Some).map_err(refusal)
 }

@@ -141,7 +141,8 @@ impl Fivetran {
         let is_whole = |it: &Destination| {
             !it.service.is_empty() && (it.service != "snowflake" || it.database.is_some())
         };
-        *cached = found.clone().filter(is_whole).zip(Some(Instant::now()));
+        let whole = found.clone().filter(is_whole);
+        *cached = whole.map(|destination| (destination, Instant::now()));
         Ok(found)
     }
 

@@ -68,10 +68,18 @@ fn next_wanted<'a>(
 ) -> Unread<'a> {
     let mut taken = Unread::new();
     while taken.len() < max
-        && let Some(next) = unread
-            .pop_front_if(|(_, next)| taken.front().is_none_or(|(_, it)| it.schema == next.schema))
+        && let Some(&(table, key)) = unread.front()
     {
-        taken.extend(sink.wants(next.0).then_some(next));
+        if taken
+            .front()
+            .is_some_and(|(_, first)| first.schema != key.schema)
+        {
+            break;
+        }
+        unread.pop_front();
+        if sink.wants(table) {
+            taken.push_back((table, key));
+        }
     }
     taken
 }

@@ -1,6 +1,5 @@
 //! Paces the calls that make Fivetran query a source. Their quota is small, shared, and shown in no header.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -14,7 +13,7 @@ const TRIAL: [(Duration, usize); 2] = [(MINUTE, 12), (HOUR, 125)];
 #[derive(Default)]
 pub struct SourceQuota {
     /// When the last hour's calls were made, or are booked for.
-    calls: VecDeque<Instant>,
+    calls: Vec<Instant>,
 }
 
 impl SourceQuota {
@@ -25,22 +24,16 @@ impl SourceQuota {
         now: Instant,
         max_wait: Duration,
     ) -> Result<Duration, Duration> {
-        while self
-            .calls
-            .pop_front_if(|call| *call + HOUR <= now)
-            .is_some()
-        {}
+        self.calls.retain(|call| *call + HOUR > now);
         let opens = |(window, most): (Duration, usize)| {
             Some(*self.calls.iter().nth_back(most - 1)? + window)
         };
-        let at = if is_trial { TRIAL } else { PAID }
-            .into_iter()
-            .filter_map(opens)
-            .fold(now, Instant::max);
+        let limits = if is_trial { TRIAL } else { PAID };
+        let at = limits.into_iter().filter_map(opens).fold(now, Instant::max);
         if at - now > max_wait {
             return Err(at - now);
         }
-        self.calls.push_back(at);
+        self.calls.push(at);
         Ok(at - now)
     }
 }

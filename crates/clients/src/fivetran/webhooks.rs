@@ -124,13 +124,17 @@ impl WebhookApi<'_> {
         let secret = secret.expose_secret();
         let events = EVENTS.map(|(name, _)| name);
         let body = json!({"url": url.as_str(), "events": events, "active": true, "secret": secret});
-        let saved = match self.fivetran.send(&request.json(&body), &self.deadline).await {
-            Ok(response) if response.status == StatusCode::BAD_REQUEST => Err(ErrorKind::Config.error(format!(
-                "{response}; Fivetran wants a 200 from {url} within 10 s, so check the URL and the webhook \
-                 function's log, or run this again if the function was only starting"
+        let sent = self
+            .fivetran
+            .send(&request.json(&body), &self.deadline)
+            .await;
+        let saved = sent.and_then(|response| match response.status {
+            StatusCode::BAD_REQUEST => Err(ErrorKind::Config.error(format!(
+                "{response}; Fivetran wants a 200 from {url} within 10 s, so check the URL and \
+                 the webhook function's log, or run this again if the function was only starting"
             ))),
-            sent => sent.and_then(|response| Fivetran::data_or(&response, REMEDY)),
-        };
+            _ => Fivetran::data_or(&response, REMEDY),
+        });
         // A refusal may quote the request.
         saved.map_err(|error| error.reword(|message| message.replace(secret, "***")))
     }

@@ -50,8 +50,11 @@ impl Response {
             && status != StatusCode::ACCEPTED
             && !is_html
             && (request.is_success_body)(&body);
-        let problem = (!is_success).then(|| serde_json::from_slice::<Problem>(&body).ok());
-        let problem = problem.flatten().unwrap_or_default();
+        let problem = if is_success {
+            Problem::default()
+        } else {
+            serde_json::from_slice(&body).unwrap_or_default()
+        };
         let quote = |value: Value| -> String {
             let text = value
                 .as_str()
@@ -66,8 +69,7 @@ impl Response {
         let request_id = headers
             .get("x-snowflake-request-id")
             .and_then(|id| id.to_str().ok());
-        let [code, message, request_id] =
-            [problem.code, problem.message, request_id.into()].map(quote);
+        let request_id = quote(request_id.into());
         Self {
             vendor: request.vendor,
             status,
@@ -75,8 +77,8 @@ impl Response {
             is_html,
             headers,
             body,
-            code,
-            message,
+            code: quote(problem.code),
+            message: quote(problem.message),
             request_id,
         }
     }
@@ -88,11 +90,12 @@ impl Response {
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
         // serde's own message quotes the offending value, which may be a connector's password.
         serde_json::from_slice(&self.body).map_err(|error| {
-            let (vendor, status, line, column) =
-                (self.vendor, self.status.as_u16(), error.line(), error.column());
+            let (line, column) = (error.line(), error.column());
             ErrorKind::Transient.error(format!(
-                "{vendor} answered {status}, but not with the JSON expected (line {line}, column {column}); \
-                 check its URL, and any proxy on the way"
+                "{} answered {}, but not with the JSON expected (line {line}, column {column}); \
+                 check its URL, and any proxy on the way",
+                self.vendor,
+                self.status.as_u16()
             ))
         })
     }
@@ -133,8 +136,13 @@ impl Response {
         let mut error = match self.status.as_u16() {
             401 => ErrorKind::Unauthorized.error(format!("{self}; {remedy}")),
             403 => ErrorKind::Forbidden.error(format!("{self}; {remedy}")),
-            300..=399 => ErrorKind::Config.error(format!("{self}; redirects are not followed, so set the final URL")),
-            200..=299 => ErrorKind::Transient.error(format!("{self}, which is not how it reports success; check its URL, and any proxy on the way")),
+            300..=399 => ErrorKind::Config.error(format!(
+                "{self}; redirects are not followed, so set the final URL"
+            )),
+            200..=299 => ErrorKind::Transient.error(format!(
+                "{self}, which is not how it reports success; \
+                 check its URL, and any proxy on the way"
+            )),
             _ => ErrorKind::Transient.error(self.to_string()),
         };
         error.vendor_status = (!self.is_html).then_some(self.status.as_u16());

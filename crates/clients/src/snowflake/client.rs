@@ -56,7 +56,10 @@ impl Snowflake {
     ) -> Result<Self> {
         let account = settings.account()?.clone();
         let usual = format!("https://{}", account.host());
-        let base = (settings.snowflake_url.clone()).map_or_else(|| usual.parse(), Ok);
+        let base = settings
+            .snowflake_url
+            .clone()
+            .map_or_else(|| usual.parse(), Ok);
         let base = base.map_err(|error| {
             ErrorKind::Config.error(format!(
                 "{usual} is not a URL ({error}); check SNOWFLAKE_ACCOUNT"

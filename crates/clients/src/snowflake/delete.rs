@@ -76,7 +76,10 @@ impl Session<'_> {
             }
         }
         // Only one of the DELETEs can match, and it may be the one that did nothing.
-        false_success.map_or(Ok(outcome.unwrap_or(Removed::Refused(refusal))), Err)
+        match false_success {
+            Some(error) => Err(error),
+            None => Ok(outcome.unwrap_or(Removed::Refused(refusal))),
+        }
     }
 
     /// Demands both ends. With a blank one, Snowflake may remove every edge at the other, whoever sent it.

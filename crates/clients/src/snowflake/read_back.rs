@@ -73,7 +73,8 @@ impl Session<'_> {
         if let Some(reason) = traffic.read_back_refusal.get() {
             return Ok(ReadBack::Unavailable(reason.clone()));
         }
-        let mut body = json!({"anchor": {"side": "TARGET", "namespace": target.namespace, "name": target.name}});
+        let anchor = json!({"side": "TARGET", "namespace": target.namespace, "name": target.name});
+        let mut body = json!({"anchor": anchor});
         if let Some(filter) = filter {
             body["filter"] = filter;
         }

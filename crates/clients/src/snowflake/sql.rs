@@ -188,7 +188,8 @@ impl Session<'_> {
 
     /// Binds one of `values` to each `?`.
     pub async fn query_bound(&self, statement: &str, values: &[&str]) -> QueryResult<Rows> {
-        let mut body = json!({"statement": statement, "timeout": self.deadline.time_to_begin().as_secs().max(1)});
+        let timeout = self.deadline.time_to_begin().as_secs().max(1);
+        let mut body = json!({"statement": statement, "timeout": timeout});
         if let Some(warehouse) = &self.snowflake.warehouse {
             body["warehouse"] = json!(warehouse);
         }

@@ -64,7 +64,10 @@ impl Connection {
     }
 
     pub(crate) fn route(&self) -> Route {
-        let agent = (self.proxy_agent_id.as_ref()).or(self.hybrid_deployment_agent_id.as_ref());
+        let agent = self
+            .proxy_agent_id
+            .as_ref()
+            .or(self.hybrid_deployment_agent_id.as_ref());
         let stated = self.config.connection_type().unwrap_or_default();
         if let Some(tunnel) = self.config.tunnel() {
             Route::Tunnel(tunnel)

@@ -83,7 +83,8 @@ pub fn entry<'a, T>(
         return Entry::Malformed("its entry is not a JSON object");
     };
     let (name, tables) = (common.name_in_destination, common.tables);
-    let reason_code = (common.enabled_patch_settings)
+    let reason_code = common
+        .enabled_patch_settings
         .and_then(|settings| entries(settings)?.remove("reason_code"))
         .and_then(|code| serde_json::from_str::<String>(code.get()).ok());
     match common.enabled {

@@ -110,7 +110,10 @@ impl Candidate {
 /// A table's number is its candidate's place.
 impl<Error: Display> ColumnSink<Error> for Diff<'_> {
     fn wants(&self, table: usize) -> bool {
-        matches!(self.candidates[table].columns, ColumnWork::Ask { needs_room } if needs_room <= self.column_room)
+        match self.candidates[table].columns {
+            ColumnWork::Ask { needs_room } => needs_room <= self.column_room,
+            _ => false,
+        }
     }
 
     /// A column whose entry is unreadable keeps the mapping that it has.
@@ -202,7 +205,8 @@ impl<'a> Diff<'a> {
                 (still_there, lacking)
             }
             ColumnWork::Ask { needs_room } if needs_room > self.column_room => {
-                return skips.push(Reason::ColumnsOverBudget.of(&record.edge.target.name));
+                skips.push(Reason::ColumnsOverBudget.of(&record.edge.target.name));
+                return;
             }
             ColumnWork::Ask { .. } | ColumnWork::Keep => return,
             ColumnWork::Refused => {

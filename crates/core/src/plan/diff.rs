@@ -96,7 +96,10 @@ impl<'a> Diff<'a> {
         let predecessor = self.stale.predecessor_in_budget(key);
         let (slot, column_share) = match (stored, predecessor, stored.and_then(EdgeRecord::tries)) {
             (Some(record), ..) if record.is_in_budget() => (BudgetSlot::Held, record.columns.len()),
-            (Some(record), ..) if !self.due.is_due(record) => return self.resting.push(key),
+            (Some(record), ..) if !self.due.is_due(record) => {
+                self.resting.push(key);
+                return;
+            }
             (_, Some(predecessor), _) => (BudgetSlot::Inherited, predecessor.columns.len()),
             (_, None, Some(tries)) => (BudgetSlot::Temporary(tries.last), 0),
             (_, None, None) => (BudgetSlot::New, 0),
@@ -150,7 +153,11 @@ impl<'a> Diff<'a> {
             },
             _ => Usage {
                 tables: 1,
-                columns: (candidate.columns.list().len()).max(candidate.record.columns.len()),
+                columns: candidate
+                    .columns
+                    .list()
+                    .len()
+                    .max(candidate.record.columns.len()),
             },
         };
         self.candidates.iter().map(of_candidate).sum()

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Completeness, DesiredEdge, DesiredLineage, EdgeRecord, EdgeRecords, Reason, Skip, SourceKey,
+    Completeness, Dataset, DesiredEdge, DesiredLineage, EdgeRecord, EdgeRecords, Reason, Skip,
+    SourceKey,
 };
 
 pub(super) struct Doubt<'a> {
@@ -55,7 +56,8 @@ impl<'a> Doubt<'a> {
 
 /// A rule may change the target's database or casing, but only a schema config can rename its table.
 fn is_same_table(record: &EdgeRecord, implied: &DesiredEdge) -> bool {
-    let [known, guessed] = [&record.edge, &implied.edge]
-        .map(|edge| edge.target.name[edge.target.parent().len()..].replace('"', ""));
+    let table_of = |target: &Dataset| target.name[target.parent().len()..].replace('"', "");
+    let known = table_of(&record.edge.target);
+    let guessed = table_of(&implied.edge.target);
     record.item == implied.item && known.eq_ignore_ascii_case(&guessed)
 }

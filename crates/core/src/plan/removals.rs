@@ -46,11 +46,14 @@ impl StaleEdges {
         // An app's route has many tables, and a hidden source's name is a guess, so a shared target proves nothing there.
         let trusts_targets = !doubt.exists() || !(inputs.is_app || desired.source_hidden);
         let mut stale = with_successors(desired, sendable, records, trusts_targets);
-        stale.retain(|(record, successor)| {
-            let is_kept = successor.is_none() && !record.is_removed() && doubt.covers(&record.item);
-            edges.in_doubt += usize::from(policy.prune && is_kept && record.is_in_budget());
-            policy.prune && !is_kept
-        });
+        if !policy.prune {
+            stale.clear();
+        }
+        let is_in_doubt = |(record, successor): &mut Stale| {
+            successor.is_none() && !record.is_removed() && doubt.covers(&record.item)
+        };
+        let kept = stale.extract_if(.., is_in_doubt);
+        edges.in_doubt = kept.filter(|(record, _)| record.is_in_budget()).count();
 
         // A removal that has begun has passed these guards already.
         let is_standing = |record: &EdgeRecord| record.is_in_budget() && !record.is_given_up();
@@ -64,7 +67,11 @@ impl StaleEdges {
         let counted = records.keys().filter(|key| is_counted(key)).count();
         let base = (counted - counted_twice).min(state.hold_base.unwrap_or(usize::MAX));
         let is_mass = losses > MASS_REMOVAL && losses * 2 > base;
-        edges.hold_base = (is_mass.then_some(base)).or(state.hold_base.filter(|_| doubt.exists()));
+        if is_mass {
+            edges.hold_base = Some(base);
+        } else if doubt.exists() {
+            edges.hold_base = state.hold_base;
+        }
         let all_standing = records
             .values()
             .filter(|record| is_standing(record))
@@ -125,7 +132,9 @@ impl StaleEdges {
 }
 
 fn is_repeat_due(record: &EdgeRecord, due: &DueCheck) -> bool {
-    (record.next_repeat()).is_some_and(|(last, wait)| due.has_outlived(last, wait))
+    record
+        .next_repeat()
+        .is_some_and(|(last, wait)| due.has_outlived(last, wait))
 }
 
 fn with_successors<'r>(

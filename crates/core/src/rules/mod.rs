@@ -108,7 +108,9 @@ impl Rules {
 
     /// Whether this is another name of our account: its old one, or that of a client redirect.
     pub fn is_alias(&self, account: &Account) -> bool {
-        (self.account.aliases.iter())
+        self.account
+            .aliases
+            .iter()
             .any(|alias| matches!(alias, Alias::Name(name) if name == account))
     }
 

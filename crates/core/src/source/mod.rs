@@ -77,9 +77,14 @@ impl<'a> Source<'a> {
     pub fn new(connection: &'a Connection, overrides: Overrides) -> Self {
         let mut source = Self {
             settings: &connection.config,
-            namespace: (overrides.namespace.clone())
+            namespace: overrides
+                .namespace
+                .clone()
                 .unwrap_or_else(|| connection_namespace(connection)),
-            form: (overrides.database.clone()).map_or(NameForm::InSchema, NameForm::InDatabase),
+            form: overrides
+                .database
+                .clone()
+                .map_or(NameForm::InSchema, NameForm::InDatabase),
             kind: overrides.dataset_type.clone(),
             sharing_a_path: BTreeSet::new(),
             origin: NameOrigin::Certain,

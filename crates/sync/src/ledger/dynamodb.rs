@@ -88,7 +88,9 @@ impl Store for Ledger {
         let put =
             |record: &EdgeRecord| Write::put((&edges, &record.edge.key().to_string()), record);
         let delete = |key: &Digest| Ok(Write::delete((&edges, &key.to_string())));
-        let writes = (changes.listed.listing(owner))
+        let writes = changes
+            .listed
+            .listing(owner)
             .chain(changes.stored.iter().map(put))
             .chain(changes.forgotten.iter().map(delete))
             .chain(changes.unlisted.unlisting(owner).map(Ok));

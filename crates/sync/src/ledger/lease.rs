@@ -111,13 +111,18 @@ impl<'a> Lease<'a> {
             .unwrap_or_default();
         for _ in 0..MAX_RACES {
             let saved = self.state().usage;
-            let (mut usage, mut others, mut total, mut _turn) = (wanted, None, None, None);
+            let mut usage = wanted;
+            let mut others = None;
+            let mut total = None;
+            // A run that changes the total keeps its turn until the swap is made.
+            let _turn;
             if share.is_some() || wanted != saved {
-                _turn = Some(store.turn().lock().await);
+                _turn = store.turn().lock().await;
                 let mut found = store.total().await?;
-                let beside = *others.insert(found.value.usage - saved);
+                let beside = found.value.usage - saved;
                 usage = share.map_or(wanted, |share| share(beside));
                 found.value.usage = beside + usage;
+                others = Some(beside);
                 total = (usage != saved).then_some(found);
             }
             if let Some(Head { state, .. }) = &mut next {

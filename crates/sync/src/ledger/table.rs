@@ -144,7 +144,9 @@ impl Table {
             .send()
             .await
             .map_err(|error| sdk_error(&self.doing("read"), error))?;
-        (response.item).map_or_else(|| Ok(Stored::default()), |item| self.decode(&item))
+        response
+            .item
+            .map_or_else(|| Ok(Stored::default()), |item| self.decode(&item))
     }
 
     /// Returns the items of a partition with their sort keys. Only one page at a time is held undecoded.
@@ -152,7 +154,10 @@ impl Table {
         &self,
         partition: &str,
     ) -> Result<Vec<(String, Stored<T>)>> {
-        let request = (self.client.query().table_name(&self.name))
+        let request = self
+            .client
+            .query()
+            .table_name(&self.name)
             .consistent_read(true)
             .key_condition_expression("pk = :pk")
             .expression_attribute_values(":pk", text(partition));
@@ -225,7 +230,10 @@ impl Table {
         if let [write] = writes
             && write.action == Action::Put
         {
-            let request = (self.client.put_item().table_name(&self.name))
+            let request = self
+                .client
+                .put_item()
+                .table_name(&self.name)
                 .set_item(Some(write.item.clone()))
                 .set_condition_expression(write.condition.clone())
                 .set_expression_attribute_values(write.values.clone());
@@ -253,16 +261,18 @@ impl Table {
     }
 
     fn decode<T: DeserializeOwned>(&self, item: &Attributes) -> Result<Stored<T>> {
+        let partition = text_of(item, "pk");
         let refusal = |cause: String| {
-            let partition = text_of(item, "pk");
             let sort = text_of(item, "sk");
             ErrorKind::Config.error(format!(
                 "the item {partition}/{sort} in the ledger {} {cause}",
                 self.name
             ))
         };
-        let (partition, body) = (text_of(item, "pk"), text_of(item, "body"));
-        let format = (item.get("format")).and_then(|format| format.as_n().ok()?.parse().ok());
+        let body = text_of(item, "body");
+        let format = item
+            .get("format")
+            .and_then(|format| format.as_n().ok()?.parse().ok());
         let value = match format {
             Some(FORMAT) => serde_json::from_str(body),
             Some(EARLIER_FORMAT) => upgraded(partition, body).and_then(serde_json::from_value),

@@ -23,7 +23,9 @@ pub async fn execute(
     report.unchanged = plan.unchanged;
     report.skips.append(&mut plan.skips);
     let held = plan.held.iter().filter_map(|key| ledger.records.get(key));
-    (report.skips).extend(held.map(|record| Reason::RemovalHeld.of(&record.edge)));
+    report
+        .skips
+        .extend(held.map(|record| Reason::RemovalHeld.of(&record.edge)));
 
     let run = Run::new(snowflake, job, desired, ledger.now);
     let mut recorder = Recorder {
@@ -60,8 +62,10 @@ async fn in_order(plan: Plan, recorder: &mut Recorder<'_, '_>) -> Result<Option<
     in_waves(plan.removals.into_iter().map(Task::Remove), recorder).await?;
 
     run.removals.failures_in_a_row.set(0);
-    let (with_room, without_room): (Vec<_>, Vec<_>) =
-        (plan.replacements.into_iter()).partition(|replacement| replacement.has_room);
+    let (with_room, without_room): (Vec<_>, Vec<_>) = plan
+        .replacements
+        .into_iter()
+        .partition(|replacement| replacement.has_room);
     in_waves(with_room.into_iter().map(Task::Replace), recorder).await?;
     // A few successors at a time go beyond the budget, for as long as their predecessors give the places back.
     let mut rest = without_room.into_iter();

@@ -25,7 +25,8 @@ impl Recorder<'_, '_> {
     pub async fn write_ahead(&mut self, wave: &[Task]) -> Result<()> {
         // An edge that is only being refreshed is on record already.
         let sends = wave.iter().filter_map(|task| task.parts().0);
-        let mut intended: Vec<_> = (sends.filter(|send| !send.record.is_sent()))
+        let mut intended: Vec<_> = sends
+            .filter(|send| !send.record.is_sent())
             .map(|send| send.record.clone())
             .collect();
         let stale = || wave.iter().flat_map(|task| task.parts().1);

@@ -81,9 +81,10 @@ impl<'a> Run<'a> {
             Err(error) if is_interruption(&error) => {
                 self.interruption.borrow_mut().get_or_insert(error);
             }
-            Err(error) => {
-                (self.failures.borrow_mut()).push((edge.snowflake_end().to_owned(), error))
-            }
+            Err(error) => self
+                .failures
+                .borrow_mut()
+                .push((edge.snowflake_end().to_owned(), error)),
         }
         None
     }
@@ -92,17 +93,15 @@ impl<'a> Run<'a> {
     pub fn outcome(&self, resume: Option<Resume>, skips: &mut Vec<Skip>) -> Outcome {
         let failures = self.failures.take();
         let halt = self.session.throttle().halted();
-        let rejected = self
-            .session
-            .check_rejections()
-            .err()
-            .filter(|_| !failures.is_empty());
-        if let Some(halt) = halt
-            .clone()
-            .filter(|halt| !is_interruption(halt))
-            .or(rejected)
+        if let Some(error) = &halt
+            && !is_interruption(error)
         {
-            return Outcome::Failed(halt);
+            return Outcome::Failed(error.clone());
+        }
+        if !failures.is_empty()
+            && let Err(error) = self.session.check_rejections()
+        {
+            return Outcome::Failed(error);
         }
         skips.extend(failures.iter().map(|(table, _)| Reason::Failed.of(table)));
         if let Some((table, error)) = failures.into_iter().next() {

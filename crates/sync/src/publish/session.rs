@@ -90,16 +90,18 @@ impl<'a> LedgerSession<'a> {
     }
 
     async fn with_lease(mut self) -> Result<Option<Self>> {
-        let (job, lease, state) = (self.job, &mut self.lease, &mut self.state);
-        let is_done = job.sent_at().is_some_and(|at| state.has_covered(at));
-        if is_done && state == lease.state() {
+        let job = self.job;
+        let is_done = job.sent_at().is_some_and(|at| self.state.has_covered(at));
+        if is_done && self.state == *self.lease.state() {
             return Ok(None);
         }
-        self.summary = state.summary.take();
+        self.summary = self.state.summary.take();
         let time = job.deadline.time_left();
-        lease.take(state, &job.lease_holder, self.now, time).await?;
+        self.lease
+            .take(&self.state, &job.lease_holder, self.now, time)
+            .await?;
         if is_done {
-            state.summary = self.summary;
+            self.state.summary = self.summary;
             return self.lease.release(Some(self.state)).await.map(|()| None);
         }
         Ok(Some(self))
@@ -107,7 +109,10 @@ impl<'a> LedgerSession<'a> {
 
     /// Says when the run began, or its first part if it is a continuation.
     pub fn started(&self) -> Timestamp {
-        (self.job.resume.as_ref()).map_or(self.now, |resume| resume.started)
+        self.job
+            .resume
+            .as_ref()
+            .map_or(self.now, |resume| resume.started)
     }
 
     /// The schedule sweeps now and then, and `--force` always does. A webhook's run is never held up by it.
@@ -167,7 +172,9 @@ impl<'a> LedgerSession<'a> {
         let mut diff = Diff::new(desired, self.plan_inputs());
         self.read_columns(fivetran, &mut diff).await?;
 
-        let (policy, recorded, demand) = (self.job.policy, Usage::of(&self.records), diff.demand());
+        let policy = self.job.policy;
+        let recorded = Usage::of(&self.records);
+        let demand = diff.demand();
         let grant = |others: Usage| policy.grant(others + recorded, demand);
         let share = |others| recorded + grant(others);
         self.state.usage = recorded;
@@ -195,9 +202,11 @@ impl<'a> LedgerSession<'a> {
             return Ok(());
         }
         self.wait_for_turn().await;
-        let others = *self.others.insert(self.lease.others_usage().await?);
+        let others = self.lease.others_usage().await?;
+        self.others = Some(others);
         diff.find_column_room(others + Usage::of(&self.records));
-        let (id, deadline) = (self.job.owner.key(), self.job.deadline.halved());
+        let id = self.job.owner.key();
+        let deadline = self.job.deadline.halved();
         if let Err(error) = fivetran.read_columns(id, tables, &deadline, diff).await {
             let skip = Reason::ColumnsUnread.of(&diff.desired.name).because(error);
             diff.skips.push(skip);
@@ -224,7 +233,8 @@ impl<'a> LedgerSession<'a> {
         let written = self.lease.write(&changes).await;
         // After a failure either version may be stored, and the one that takes a place in the budget must count.
         stored.retain(|record| written.is_ok() || record.is_in_budget());
-        (self.records).extend(stored.into_iter().map(|record| (record.edge.key(), record)));
+        self.records
+            .extend(stored.into_iter().map(|record| (record.edge.key(), record)));
         written?;
         for key in forgotten {
             self.records.remove(key);
@@ -234,7 +244,8 @@ impl<'a> LedgerSession<'a> {
 
     /// Finds which of these edges another record holds. It may be the owner's own, if a rule spells out the default type.
     pub async fn held_elsewhere(&self, edges: &[&Edge]) -> Result<HeldEdges> {
-        let (owner, scopes) = (self.job.owner.key(), Scopes::of(edges.iter().copied()));
+        let owner = self.job.owner.key();
+        let scopes = Scopes::of(edges.iter().copied());
         let mut held = self.lease.store.held_by_others(owner, &scopes).await?;
         let targets = BTreeSet::from_iter(edges.iter().map(|edge| &edge.target));
         let own = self.records.values();
@@ -256,7 +267,9 @@ impl<'a> LedgerSession<'a> {
             self.state.count(&self.records);
             self.state.is_retired =
                 read == Completeness::Gone && self.records.values().all(EdgeRecord::is_removed);
-            unlisted = (self.scopes).without(&Scopes::of_records(self.records.values()));
+            unlisted = self
+                .scopes
+                .without(&Scopes::of_records(self.records.values()));
         }
         report.usage = self.state.usage;
         if report.name.is_empty() {
