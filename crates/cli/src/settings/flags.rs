@@ -98,3 +98,33 @@ impl FromArgMatches for Flags {
         Self::from_arg_matches(matches).map(|flags| *self = flags)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fivetran_lineage_clients::config::NAMES;
+
+    use super::*;
+
+    #[test]
+    fn every_setting_has_a_flag_unless_it_is_secret_or_the_runtimes() {
+        let has_flag = |name: &&str| FLAGS.iter().any(|(flag, _)| flag == name);
+        let (flagged, others): (Vec<&str>, Vec<&str>) = NAMES.iter().copied().partition(has_flag);
+        assert_eq!(flagged.len(), FLAGS.len());
+        assert_eq!(
+            others,
+            [
+                "FIVETRAN_WEBHOOK_SECRET",
+                "FIVETRAN_API_KEY",
+                "FIVETRAN_API_SECRET",
+                "SNOWFLAKE_TOKEN",
+                "SNOWFLAKE_PRIVATE_KEY",
+                "SNOWFLAKE_PRIVATE_KEY_PASSPHRASE",
+                "RUST_LOG",
+                "AWS_LAMBDA_LOG_LEVEL",
+                "AWS_LAMBDA_RUNTIME_API",
+                "AWS_LAMBDA_FUNCTION_NAME",
+                "_HANDLER",
+            ]
+        );
+    }
+}
