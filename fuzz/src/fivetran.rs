@@ -91,9 +91,7 @@ pub fn schemas(input: &[u8]) {
 
     let pretty = format!("{json:#}");
     // Writing a very long number again can change its value, and so more than the layout.
-    if serde_json::from_str::<Value>(&pretty).unwrap() != json {
-        return;
-    }
+    let is_same_json = serde_json::from_str::<Value>(&pretty).unwrap() == json;
     let again = serde_json::from_str::<SchemaConfig>(&pretty)
         .unwrap()
         .parse();
@@ -113,7 +111,7 @@ pub fn schemas(input: &[u8]) {
             };
             assert_synced(&json["tables"][name], &table.name_in_destination);
             assert!(
-                matches!(&same_schema.tables[name], Entry::Enabled(same) if same.digest == table.digest)
+                matches!(&same_schema.tables[name], Entry::Enabled(same) if !is_same_json || same.digest == table.digest)
             );
         }
     }
