@@ -77,9 +77,9 @@ pub fn entry<'a, T>(
     raw: &'a RawValue,
     finish: impl FnOnce(String, Option<&'a RawValue>) -> Result<T, &'static str>,
 ) -> Entry<T> {
-    let common = serde_json::from_str::<Common>(raw.get());
     // serde would also read a struct from an array.
-    let Some(common) = common.ok().filter(|_| raw.get().starts_with('{')) else {
+    let object = Some(raw.get()).filter(|text| text.starts_with('{'));
+    let Some(common) = object.and_then(|text| serde_json::from_str::<Common>(text).ok()) else {
         return Entry::Malformed("its entry is not a JSON object");
     };
     let (name, tables) = (common.name_in_destination, common.tables);
