@@ -60,6 +60,17 @@ impl Edge {
         self.digest(Dataset::DEFAULT_TYPE)
     }
 
+    /// Returns the same edge under the other key that a rule can give it.
+    pub fn twin(&self) -> Option<Self> {
+        let mut twin = self.clone();
+        twin.source.kind = match self.source.kind.as_deref() {
+            None => Some(Dataset::DEFAULT_TYPE.into()),
+            Some(Dataset::DEFAULT_TYPE) => None,
+            Some(_) => return None,
+        };
+        Some(twin)
+    }
+
     fn digest(&self, default_type: &str) -> Digest {
         let ends = [&self.source, &self.target];
         Digest::of(ends.into_iter().flat_map(|end| {

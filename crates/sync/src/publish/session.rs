@@ -1,6 +1,5 @@
 //! One run's use of the ledger, from taking the lease to giving it up.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fivetran_lineage_clients::error::Result;
@@ -242,17 +241,13 @@ impl<'a> LedgerSession<'a> {
         Ok(())
     }
 
-    /// Finds which of these edges another record holds. It may be the owner's own, if a rule spells out the default type.
+    /// Finds which of these edges another record holds. It may be the owner's own, under the edge's other key.
     pub async fn held_elsewhere(&self, edges: &[&Edge]) -> Result<HeldEdges> {
         let owner = self.job.owner.key();
         let scopes = Scopes::of(edges.iter().copied());
         let mut held = self.lease.store.held_by_others(owner, &scopes).await?;
-        let targets = BTreeSet::from_iter(edges.iter().map(|edge| &edge.target));
-        let own = self.records.values();
-        add_holdings(
-            &mut held,
-            own.filter(|it| targets.contains(&it.edge.target)),
-        );
+        let own_twin = |edge: &&Edge| self.records.get(&edge.twin()?.key());
+        add_holdings(&mut held, edges.iter().filter_map(own_twin));
         let shared = edges.iter().map(|edge| held.remove_entry(&edge.identity()));
         Ok(shared.flatten().collect())
     }
