@@ -94,6 +94,40 @@ fn successors_stop_going_beyond_the_budget_while_their_predecessors_stay() {
 }
 
 #[test]
+fn a_move_with_room_for_a_third_of_its_edges_costs_few_more_calls_to_the_ledger() {
+    let [roomy, tight] = [18_000, 400].map(|budget| {
+        let s = Scenario::queued_on_stand_in(depot(numbered(300)))
+            .with("EDGE_BUDGET", budget)
+            .synced();
+        s.aws.clear_calls();
+        assert_has(
+            &s.sync_of(&moved(numbered(300))),
+            json!({"sent": 300, "removed": 300}),
+        );
+        s.aws.call_count()
+    });
+    assert!(tight < 2 * roomy, "{tight} calls against {roomy}");
+}
+
+#[test]
+fn room_that_a_move_uses_again_is_not_overrun_when_predecessors_begin_to_stay() {
+    let s = Scenario::queued_on_stand_in(depot(numbered(300)))
+        .with("EDGE_BUDGET", 400)
+        .synced();
+    // The first hundred edges go, with two DELETEs each.
+    let mut deletes = 0;
+    s.snowflake.set_fault(move |call| {
+        deletes += usize::from(call.method == "DELETE");
+        (call.method == "DELETE" && deletes > 200).then(|| Fault::status(403))
+    });
+    s.sync_of(&moved(numbered(300)));
+    assert_eq!(
+        (s.edges().len(), s.reported("over_budget").len()),
+        (400 + 16, 84)
+    );
+}
+
+#[test]
 fn an_outage_of_ingestion_during_a_move_removes_nothing() {
     side_by_side([400, 403, 503], |status| {
         let s = Scenario::queued_on_stand_in(depot(numbered(5))).synced();

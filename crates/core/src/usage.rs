@@ -33,7 +33,7 @@ impl Usage {
     }
 
     /// Takes `part` out of this, if all of it is there.
-    pub(crate) fn take(&mut self, part: Self) -> bool {
+    pub fn take(&mut self, part: Self) -> bool {
         let fits = part.tables <= self.tables && part.columns <= self.columns;
         if fits {
             *self = *self - part;

@@ -198,23 +198,17 @@ impl<'a> Diff<'a> {
             self.settle_columns(candidate, &mut room.columns, &mut plan.skips);
         }
         plan.growth = granted - room;
+        plan.spare = room;
 
-        // What is left of the grant lets successors stand beside their predecessors for a moment.
         candidates.sort_by_key(|candidate| candidate.index);
         for candidate in candidates {
-            self.add_to_plan(candidate, records, &mut room, &mut plan);
+            self.add_to_plan(candidate, records, &mut plan);
         }
         self.stale.add_to_plan(records, self.due.now, &mut plan);
         plan
     }
 
-    fn add_to_plan(
-        &mut self,
-        candidate: Candidate,
-        records: &EdgeRecords,
-        room: &mut Usage,
-        plan: &mut Plan,
-    ) {
+    fn add_to_plan(&mut self, candidate: Candidate, records: &EdgeRecords, plan: &mut Plan) {
         let Candidate {
             index,
             key,
@@ -243,9 +237,12 @@ impl<'a> Diff<'a> {
         } else {
             self.stale.take_predecessors(key)
         };
-        let overlap = Usage {
-            tables: 1,
-            columns: column_share.min(record.columns.len()),
+        let overlap = match slot {
+            BudgetSlot::Inherited => Usage {
+                tables: 1,
+                columns: column_share.min(record.columns.len()),
+            },
+            _ => Usage::default(),
         };
         let send = PlannedSend {
             index,
@@ -255,11 +252,10 @@ impl<'a> Diff<'a> {
         if predecessors.is_empty() {
             plan.sends.push(send);
         } else {
-            let has_room = slot != BudgetSlot::Inherited || room.take(overlap);
             plan.replacements.push(Replacement {
                 successor: send,
                 predecessors,
-                has_room,
+                overlap,
             });
         }
     }

@@ -87,6 +87,8 @@ pub struct Plan {
     pub skips: Vec<Skip>,
     /// The connection will use at most this much more of the budgets once the plan is applied.
     pub growth: Usage,
+    /// What is left of the grant lets successors stand beside their predecessors for a moment.
+    pub spare: Usage,
 }
 
 #[derive(Debug)]
@@ -104,8 +106,8 @@ pub struct PlannedSend {
 pub struct Replacement {
     pub successor: PlannedSend,
     pub predecessors: Vec<EdgeRecord>,
-    /// The budget allows both at once.
-    pub has_room: bool,
+    /// It needs this much of the spare room while both edges stand.
+    pub overlap: Usage,
 }
 
 impl Replacement {

@@ -227,12 +227,9 @@ fn a_replacement_knows_whether_the_budget_has_room_for_both_edges() {
     let mut world = World::after(&desired("a", 0..5));
     world.policy.edge_budget = 7;
     let moved = desired("b", 0..5);
-    let has_room: Vec<_> = world
-        .plan(&moved)
-        .replacements
-        .iter()
-        .map(|replacement| replacement.has_room)
-        .collect();
+    let mut plan = world.plan(&moved);
+    let has_room = |replacement: &Replacement| plan.spare.take(replacement.overlap);
+    let has_room: Vec<_> = plan.replacements.iter().map(has_room).collect();
     assert_eq!(has_room, [true, true, false, false, false]);
     world.policy.prune = false;
     assert_eq!(reasons(&world.plan(&moved)), [Reason::OverBudget; 3]);

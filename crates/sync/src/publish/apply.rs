@@ -2,8 +2,8 @@
 
 use fivetran_lineage_clients::error::Result;
 use fivetran_lineage_clients::snowflake::{REMOVAL_CONCURRENCY, Session};
-use fivetran_lineage_core::plan::{Plan, newly_waiting};
-use fivetran_lineage_core::{DesiredLineage, EdgeRecord, Reason};
+use fivetran_lineage_core::plan::{Plan, Replacement, newly_waiting};
+use fivetran_lineage_core::{DesiredLineage, EdgeRecord, Reason, Usage};
 
 use super::recorder::Recorder;
 use super::run::Run;
@@ -62,22 +62,7 @@ async fn in_order(plan: Plan, recorder: &mut Recorder<'_, '_>) -> Result<Option<
     in_waves(plan.removals.into_iter().map(Task::Remove), recorder).await?;
 
     run.removals.failures_in_a_row.set(0);
-    let (with_room, without_room): (Vec<_>, Vec<_>) = plan
-        .replacements
-        .into_iter()
-        .partition(|replacement| replacement.has_room);
-    in_waves(with_room.into_iter().map(Task::Replace), recorder).await?;
-    // A few successors at a time go beyond the budget, for as long as their predecessors give the places back.
-    let mut rest = without_room.into_iter();
-    while rest.len() > 0 && !run.must_stop() {
-        if run.removals.stayed.get() >= REMOVAL_CONCURRENCY {
-            let skips = rest.map(|it| Reason::OverBudget.of(&it.successor.record.edge.target.name));
-            recorder.report.skips.extend(skips);
-            break;
-        }
-        let batch = rest.by_ref().take(REMOVAL_CONCURRENCY);
-        in_waves(batch.map(Task::Replace), recorder).await?;
-    }
+    replace(plan.replacements, plan.spare, recorder).await?;
 
     let indexes: Vec<usize> = plan.sends.iter().map(|send| send.index).collect();
     let answered = in_waves(plan.sends.into_iter().map(Task::Send), recorder).await?;
@@ -86,4 +71,38 @@ async fn in_order(plan: Plan, recorder: &mut Recorder<'_, '_>) -> Result<Option<
     let repeats = plan.repeated_removals.into_iter();
     in_waves(repeats.map(Task::Remove), recorder).await?;
     Ok(indexes[..answered].last().copied())
+}
+
+/// Makes the replacements that fit the spare room, and then the others in batches.
+async fn replace(
+    replacements: Vec<Replacement>,
+    spare: Usage,
+    recorder: &mut Recorder<'_, '_>,
+) -> Result<()> {
+    let run = recorder.run;
+    let mut room = spare;
+    let (with_room, without_room): (Vec<_>, Vec<_>) = replacements
+        .into_iter()
+        .partition(|replacement| room.take(replacement.overlap));
+    in_waves(with_room.into_iter().map(Task::Replace), recorder).await?;
+
+    // A few successors at a time go beyond the budget, for as long as their predecessors give the places back.
+    let mut rest = without_room.into_iter().peekable();
+    while rest.peek().is_some() && !run.must_stop() {
+        if run.removals.stayed.get() >= REMOVAL_CONCURRENCY {
+            let skips = rest.map(|it| Reason::OverBudget.of(&it.successor.record.edge.target.name));
+            recorder.report.skips.extend(skips);
+            break;
+        }
+        let mut batch: Vec<_> = rest.by_ref().take(REMOVAL_CONCURRENCY).collect();
+        // The spare room is free again, unless a POST that failed has been applied all the same.
+        let mut room = spare;
+        while !run.has_failed()
+            && let Some(next) = rest.next_if(|next| room.take(next.overlap))
+        {
+            batch.push(next);
+        }
+        in_waves(batch.into_iter().map(Task::Replace), recorder).await?;
+    }
+    Ok(())
 }
