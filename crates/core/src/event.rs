@@ -63,16 +63,18 @@ impl<'a> Events<'a> {
         if !columns.is_empty() {
             output["facets"]["columnLineage"] = column_lineage(source, columns);
         }
-        json!({
+        let mut event = json!({
             "eventType": "COMPLETE",
             "eventTime": self.time,
             "producer": PRODUCER,
             "schemaURL": RUN_EVENT,
             "run": {"runId": self.run_id(desired), "facets": self.run_facets},
             "job": {"namespace": self.job_namespace, "name": desired.job},
-            "inputs": [dataset(source)],
-            "outputs": [output],
-        })
+        });
+        // `json!` would copy these, and the output may have thousands of columns.
+        event["inputs"] = Value::Array(vec![dataset(source)]);
+        event["outputs"] = Value::Array(vec![output]);
+        event
     }
 
     /// The id is derived, so that a redelivery repeats it. It is version 7, since some consumers take no other.
