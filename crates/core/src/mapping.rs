@@ -90,9 +90,15 @@ impl Mapping<'_> {
                     schema: schema_name.clone(),
                     table: table_name.clone(),
                 };
-                let is_admitted = self.rules.admits_table(&rules, schema_name, table_name);
-                let is_selected =
-                    is_schema_selected && select(&mut desired, entry, is_admitted, &item);
+                let is_selected = is_schema_selected && {
+                    let is_admitted = self.rules.admits_table(&rules, schema_name, table_name);
+                    select(&mut desired, entry, is_admitted, &item)
+                };
+                let is_loaded = schema_entry.enabled().is_some() && entry.enabled().is_some();
+                // The rules exclude it, so it is neither wanted nor deselected.
+                if is_loaded && !is_selected {
+                    continue;
+                }
                 let Some(table) = entry.enabled_or_not() else {
                     continue;
                 };
@@ -104,10 +110,8 @@ impl Mapping<'_> {
                         table: desired.casing.stored(&table.name_in_destination),
                     }),
                 };
-                if !is_selected {
-                    if schema_entry.enabled().is_none() || entry.enabled().is_none() {
-                        desired.deselected.push((item, edge));
-                    }
+                if !is_loaded {
+                    desired.deselected.push((item, edge));
                     continue;
                 }
                 let job = format!(
