@@ -92,6 +92,13 @@ pub struct Memory {
     turn: Mutex<()>,
 }
 
+impl Memory {
+    pub fn set_usage(&self, owner: &str, usage: Usage) {
+        let mut states = self.states.borrow_mut();
+        states.entry(owner.to_owned()).or_default().usage = usage;
+    }
+}
+
 #[async_trait(?Send)]
 impl Store for Memory {
     fn is_durable(&self) -> bool {
@@ -126,8 +133,7 @@ impl Store for Memory {
         _: Option<Stored<Total>>,
     ) -> Result<Option<String>> {
         let usage = head.map(|head| head.state.usage).unwrap_or_default();
-        let mut states = self.states.borrow_mut();
-        states.entry(owner.to_owned()).or_default().usage = usage;
+        self.set_usage(owner, usage);
         Ok(Some(String::new()))
     }
 

@@ -58,8 +58,8 @@ impl Previewer {
         let mut plan = session.plan(&self.catalog.fivetran, &desired).await?;
 
         let records = session.records;
-        let mut states = self.memory.states.borrow_mut();
-        states.entry(owner.to_owned()).or_default().usage = Usage::of(&records) + plan.growth;
+        let usage = Usage::of(&records) + plan.growth;
+        self.memory.set_usage(owner, usage);
         let refusals: Vec<_> = plan.refusals(&records).collect();
         plan.skips.extend(refusals);
         Ok(Preview {
